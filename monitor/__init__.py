@@ -1,0 +1,27 @@
+"""The runtime: frozen models, per-unit streams, alarms, the daemon and its clients."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from monitor.errors import InputError as InputError
+    from monitor.model import Model as Model
+    from monitor.settings import AlarmDelays as AlarmDelays
+    from monitor.stream import Stream as Stream
+    from monitor.verdict import Verdict as Verdict
+
+# Imported on first use, so that a client command never pays for the numerical stack.
+_HOMES = {
+    "AlarmDelays": "monitor.settings",
+    "InputError": "monitor.errors",
+    "Model": "monitor.model",
+    "Stream": "monitor.stream",
+    "Verdict": "monitor.verdict",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'monitor' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,20 @@
+"""Matching tag names that people spell in several ways."""
+
+import re
+from collections.abc import Sequence
+
+_PARTS = re.compile(r"\d+|[^\W\d_]+|[^\w\s().\[\]-]")
+
+
+def tag_key(name: str) -> str:
+    """Return one key for `xmeas_1`, `XMEAS(1)`, `XMEAS 01` and `XMEAS1`."""
+    parts = _PARTS.findall(name.casefold())
+    return "_".join(part.lstrip("0") or "0" for part in parts) or name
+
+
+def match_tags(tags: Sequence[str], names: Sequence[str]) -> list[int | None]:
+    """For each of `tags`, give its position among `names`. An exact spelling wins over a loose one."""
+    exact = {name: position for position, name in enumerate(names)}
+    wanted = set(tags)
+    loose = {tag_key(name): position for name, position in exact.items() if name not in wanted}
+    return [exact[tag] if tag in exact else loose.get(tag_key(tag)) for tag in tags]

@@ -1,0 +1,1 @@
+"""The command line and everything behind it that is not monitoring mathematics."""
