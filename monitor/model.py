@@ -1,0 +1,117 @@
+"""A frozen model: everything that turns a unit's samples into verdicts."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, get_type_hints
+
+import msgspec
+
+from monitor import modelfile
+from monitor.errors import InputError
+from monitor.labels import SENSOR_PREFIX, UNKNOWN
+from monitor.plant import Plant
+from monitor.settings import AlarmDelays
+from monitor.stages.pipeline import Stages
+from monitor.stream import Stream
+from monitor.verdict import Names
+
+
+class Limits(NamedTuple):
+    t2: float
+    spe: float
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    tags: tuple[str, ...]
+    faults: tuple[str, ...]
+    """The trained faults' labels."""
+    modes: dict[str, Stages]
+    """The stages for each operating mode, by name."""
+    cadence: float | None = None
+    """Seconds between training samples, where they had times."""
+    plant: Plant = field(default_factory=Plant)
+    delays: AlarmDelays = field(default_factory=AlarmDelays)
+    record: dict[str, Any] = field(default_factory=dict)
+    """What it was trained on and how, its stages, and its validation figures, as plain data."""
+    source: dict[str, Any] = field(default_factory=dict, repr=False)
+    """A bounded set of labelled training samples, from which a new mode is adapted."""
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> "Model":
+        content = modelfile.read(Path(path))
+        try:
+            return cls(
+                tags=tuple(content["tags"]),
+                faults=tuple(content["faults"]),
+                modes={name: _build(Stages, stages) for name, stages in content["modes"].items()},
+                cadence=content["cadence"],
+                plant=msgspec.convert(content["plant"], Plant),
+                delays=msgspec.convert(content["delays"], AlarmDelays),
+                record=content["record"],
+                source=content["source"],
+            )
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path} is not a whole model ({error!r}). Retrain it.") from None
+
+    def save(self, path: str | PathLike[str]) -> None:
+        modelfile.write(Path(path), self._behaviour() | {"record": self.record, "source": self.source})
+
+    @cached_property
+    def id(self) -> str:
+        """A digest of all that bears on a verdict. The same data and seed give the same id."""
+        return hashlib.sha256(modelfile.encode(self._behaviour())).hexdigest()[:12]
+
+    @cached_property
+    def names(self) -> Names:
+        labels = ("", UNKNOWN, *self.faults, *(SENSOR_PREFIX + tag for tag in self.tags))
+        return Names(self.tags, labels, tuple(self.modes))
+
+    def limits(self, mode: str | None = None) -> Limits:
+        """The T² and SPE limits in force, for the named mode or the first."""
+        pca = self.modes[mode or self.names.modes[0]].pca
+        return Limits(pca.t2_limit, pca.spe_limit)
+
+    def stream(self, *, delays: AlarmDelays | None = None, snapshot: bytes | None = None) -> Stream:
+        """Start watching one unit, afresh or from where `Stream.snapshot` left it."""
+        return Stream(self, delays or self.delays, snapshot)
+
+    def describe(self) -> dict[str, Any]:
+        """Say what the model holds and what it was trained on, as plain data."""
+        return {
+            "id": self.id,
+            "format_version": modelfile.FORMAT_VERSION,
+            "tags": list(self.tags),
+            "faults": list(self.faults),
+            "modes": list(self.modes),
+            "cadence": self.cadence,
+            "plant": self.plant.name,
+            "delays": msgspec.to_builtins(self.delays),
+            "limits": self.limits()._asdict(),
+            **self.record,
+        }
+
+    def _behaviour(self) -> dict[str, Any]:
+        return {
+            "tags": self.tags,
+            "faults": self.faults,
+            "modes": {name: _flatten(stages) for name, stages in self.modes.items()},
+            "cadence": self.cadence,
+            "plant": msgspec.to_builtins(self.plant),
+            "delays": msgspec.to_builtins(self.delays),
+        }
+
+
+def _flatten(stage: Any) -> Any:
+    if hasattr(stage, "_fields"):
+        return {name: _flatten(value) for name, value in stage._asdict().items()}
+    return stage
+
+
+def _build(kind: Any, content: Any) -> Any:
+    if hasattr(kind, "_fields"):
+        return kind(**{name: _build(hint, content[name]) for name, hint in get_type_hints(kind).items()})
+    return content

@@ -1,0 +1,66 @@
+"""The `faultwatch` command. Only the command that runs is imported, so that each starts quickly."""
+
+import os
+import sys
+from importlib import import_module
+from typing import NamedTuple
+
+from monitor.errors import InputError
+
+
+class Command(NamedTuple):
+    target: str
+    """`module:function`, under `tools.commands`."""
+    summary: str
+
+
+COMMANDS: dict[str, Command] = {
+    # Offline
+    # Online
+    # Research
+}
+
+
+def _overview() -> str:
+    lines = [f"  {name:<10} {command.summary}" for name, command in COMMANDS.items()]
+    return "\n".join(
+        [
+            "Usage: faultwatch COMMAND [OPTIONS]\n",
+            "An online fault monitor for process plants.\n",
+            "Commands:",
+            *lines,
+            "\n`faultwatch COMMAND --help` describes one, and `faultwatch --version` gives the version.",
+        ]
+    )
+
+
+def _run(name: str, arguments: list[str]) -> None:
+    import typer
+
+    if name not in COMMANDS:
+        raise InputError(f"there is no command {name!r}. `faultwatch --help` lists them.")
+    module, function = COMMANDS[name].target.split(":")
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.command(context_settings={"help_option_names": ["-h", "--help"]})(
+        getattr(import_module(f"tools.commands.{module}"), function)
+    )
+    app(arguments, prog_name=f"faultwatch {name}")
+
+
+def main() -> None:
+    name, *arguments = sys.argv[1:] or ["--help"]
+    try:
+        if name in ("-h", "--help"):
+            print(_overview())
+        elif name == "--version":
+            from importlib.metadata import version
+
+            print(f"faultwatch {version('faultwatch')}")
+        else:
+            _run(name, arguments)
+    except InputError as error:
+        print(f"faultwatch: {error}", file=sys.stderr)
+        sys.exit(2)
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
