@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 STATES = ("normal", "fault", "no_data")
 IS_NORMAL, IS_FAULT, IS_NO_DATA = range(3)
 
-# A fault's code is its place in `Names.labels`: no fault, unknown, the trained faults, then each tag's sensor.
+# A fault's code is its place in `Names.labels`: none, unknown, the trained faults, then each tag's sensor.
 NO_FAULT, UNKNOWN_FAULT, FIRST_FAULT = range(3)
 
 # Bits of a tag's quality flag.
