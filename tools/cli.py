@@ -16,6 +16,9 @@ class Command(NamedTuple):
 
 COMMANDS: dict[str, Command] = {
     # Offline
+    "train": Command("train:train", "Train a model on a plant's history"),
+    "evaluate": Command("evaluate:evaluate", "Measure a model on labelled files"),
+    "inspect": Command("inspect:inspect", "Say what a model holds"),
     # Online
     # Research
 }

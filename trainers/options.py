@@ -17,5 +17,7 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Principal components to keep. None chooses them from the data."""
     mode: str = "1"
     """The name of the operating mode, where the runs announce none."""
+    cadence: Annotated[float, Meta(gt=0)] | None = None
+    """Seconds between samples, for runs that have no times."""
     plant: Plant = field(default_factory=Plant)
     delays: AlarmDelays = field(default_factory=AlarmDelays)

@@ -1,0 +1,69 @@
+"""`faultwatch evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from monitor.model import Model
+from tools.commands.file_flags import Config, reads_files
+from tools.reading import ReadOptions, evaluation_files, read_for_model
+from tools.terminal import percent, printable, table, tell
+from trainers.evaluation import Evaluation, NormalFigures, score_run, summarise
+
+
+@reads_files(labels=True)
+def evaluate(
+    model_file: Annotated[Path, Argument(metavar="MODEL")],
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Labelled files, or folders of them.")],
+    *,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    config: Config = None,
+    reading: ReadOptions,
+) -> None:
+    """Measure detection, diagnosis, delay and false positives on runs that the model has not seen."""
+    model = Model.load(model_file)
+    runs = read_for_model(evaluation_files(files), model, reading)
+    trained_on = {(run["name"], run["samples"]) for run in model.record.get("trained_on", ())}
+    for name in dict.fromkeys(run.name for run in runs if (run.name, len(run)) in trained_on):
+        tell(f"{name}: the model was trained on this file, so its figures flatter the model")
+    scored = [score_run(model, run) for run in runs]
+    evaluation = summarise(model, scored)
+    print(json.dumps(evaluation.as_dict(), indent=2) if as_json else _text(model, evaluation))
+
+
+def _text(model: Model, evaluation: Evaluation) -> str:
+    lines = []
+    if evaluation.faults:
+        rows = [["Fault", "Runs", "Detection", "Diagnosis", "Delay", "Alarms/run", "False positives", ""]]
+        for label, fault in evaluation.faults.items():
+            remarks = [model.plant.faults[label].description] if label in model.plant.faults else []
+            remarks += ["(not trained)"] * (label not in model.faults)
+            remarks += [f"(no alarm in {fault.missed} of {fault.runs})"] * (fault.missed > 0)
+            shares = percent(fault.detection), percent(fault.diagnosis)
+            counts = _number(fault.delay), _number(fault.alarms_per_run)
+            rows.append(
+                [label, str(fault.runs), *shares, *counts, percent(fault.false_positives), " ".join(remarks)]
+            )
+        shares = percent(evaluation.detection), percent(evaluation.diagnosis)
+        counts = _number(evaluation.delay), _number(evaluation.alarms_per_run)
+        rest = evaluation.fault_runs
+        rows.append(["All", str(rest.runs), *shares, *counts, percent(rest.false_positives), ""])
+        lines += [*table(rows, "<>>>>>><"), "", "Delay is the median number of samples to the alarm."]
+        lines += _normal_line("Normal samples of fault runs", rest)
+    return printable("\n".join(lines + _normal_line("Normal runs", evaluation.normal_runs)))
+
+
+def _normal_line(title: str, figures: NormalFigures) -> list[str]:
+    if not figures.samples:
+        return [f"{title}: none given, so no false positives were measured on them."]
+    rate = figures.false_alarms_per_30_days
+    return [
+        f"{title}: {percent(figures.false_positives)} false positives in {figures.samples:,} samples; "
+        f"false alarms: {figures.false_alarms}" + ("." if rate is None else f" ({rate:.1f} in 30 days).")
+    ]
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else f"{round(value, 2):g}"

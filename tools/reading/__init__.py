@@ -1,0 +1,17 @@
+"""The one reader: users' files, as they save them, become runs."""
+
+from tools.reading.folders import classic_folder, evaluation_files, training_files
+from tools.reading.history import read_for_model, read_history
+from tools.reading.options import Period, ReadOptions
+from tools.reading.reader import read_runs
+
+__all__ = [
+    "Period",
+    "ReadOptions",
+    "classic_folder",
+    "evaluation_files",
+    "read_for_model",
+    "read_history",
+    "read_runs",
+    "training_files",
+]

@@ -1,0 +1,100 @@
+"""Several files as one plant's history: the runs that training takes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from monitor.errors import InputError
+from monitor.intake import cadence_differs, cadence_of, interval_text, listing
+from monitor.tags import match_tags
+from tools.reading.folders import Paths
+from tools.reading.options import ReadOptions
+from tools.reading.reader import read_runs
+from tools.terminal import tell
+from trainers.runs import Run
+
+if TYPE_CHECKING:
+    from monitor.model import Model
+
+
+def read_history(
+    paths: Paths, options: ReadOptions | None = None, notify: Callable[[str], None] = tell
+) -> list[Run]:
+    """Read training files into runs that share their tags, their cadence and the spelling of labels."""
+    options = options or ReadOptions()
+    runs = [run for path in paths for run in read_runs(path, options, notify=notify)]
+    if not options.resample:
+        _check_cadences(runs)
+    return _same_labels(_same_tags(runs, notify))
+
+
+def read_for_model(
+    paths: Paths,
+    model: "Model",
+    options: ReadOptions | None = None,
+    *,
+    labels: bool = True,
+    notify: Callable[[str], None] = tell,
+) -> list[Run]:
+    """Read files into runs with a model's tags, at its cadence, and with its spelling of faults."""
+    runs = [
+        run
+        for path in paths
+        for run in read_runs(
+            path, options, tags=model.tags, cadence=model.cadence, labels=labels, notify=notify
+        )
+    ]
+    return _same_labels(runs, model.faults)
+
+
+def _check_cadences(runs: Sequence[Run]) -> None:
+    timed = [(run, run.times) for run in runs if run.times is not None]
+    cadences = [(cadence, run) for run, times in timed if (cadence := cadence_of(times))]
+    if not cadences:
+        return
+    fastest, reference = min(cadences, key=lambda pair: pair[0])
+    if odd := [(own, run) for run, times in timed if (own := cadence_differs(times, fastest))]:
+        slowest, run = max(odd, key=lambda pair: pair[0])
+        raise InputError(
+            f"{run.name} has a sample every {interval_text(slowest)}, and {reference.name} every "
+            f"{interval_text(fastest)}. A model has one cadence: add --resample {interval_text(slowest)}"
+        )
+
+
+def _same_tags(runs: Sequence[Run], notify: Callable[[str], None]) -> list[Run]:
+    """Keep the tags that most runs have. One that only a fault's file holds would give its label away."""
+    tags: list[str] = []
+    layouts = dict.fromkeys(run.tags for run in runs)
+    for own in layouts:
+        known = set(match_tags(tags, own))
+        tags += [tag for at, tag in enumerate(own) if at not in known]
+    has = {own: np.array([at is not None for at in match_tags(tags, own)]) for own in layouts}
+    usual = np.mean([has[run.tags] for run in runs], axis=0) > 0.5
+    kept = [tag for tag, keep in zip(tags, usual, strict=True) if keep]
+    for run in runs:
+        if 2 * (has[run.tags] & usual).sum() <= max(len(kept), len(run.tags) / 2):
+            other = next(other for other in runs if other.tags != run.tags)
+            raise InputError(
+                f"{run.name} ({listing(run.tags, 3)}) and {other.name} ({listing(other.tags, 3)}) share too "
+                "few tags. Each file is one run of the same unit: put all its tags in each, named alike."
+            )
+    if rare := [tag for tag in tags if tag not in kept]:
+        notify(f"Leaving out tags that are in no more than half of the runs: {listing(rare)}")
+    for name, own in {run.name: run.tags for run in runs}.items():
+        if absent := [tags[at] for at in np.flatnonzero(usual & ~has[own])]:
+            notify(f"{name}: has no column for {listing(absent)}, which will count as missing")
+    return [run.with_tags(kept) for run in runs]
+
+
+def _same_labels(runs: Sequence[Run], known: Sequence[str] = ()) -> list[Run]:
+    """`Leak` and `leak` are one fault, spelled as it first appears."""
+    first = {label.casefold(): label for label in known}
+    same = []
+    for run in runs:
+        spelled = {label: first.setdefault(label.casefold(), label) for label in dict.fromkeys(run.truth)}
+        if any(label != spelling for label, spelling in spelled.items()):
+            run = replace(run, labels=np.array([spelled[label] for label in run.truth], dtype=object))
+        same.append(run)
+    return same

@@ -1,0 +1,31 @@
+"""Text for a person at a terminal. Names from users' files never act as control sequences."""
+
+import re
+import sys
+from collections.abc import Sequence
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def tell(message: str) -> None:
+    """Give progress or a notice, on standard error."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def percent(share: float | None) -> str:
+    return "-" if share is None else f"{share:.{2 if 0 < share < 0.01 else 1}%}"
+
+
+def table(rows: Sequence[Sequence[str]], align: str) -> list[str]:
+    """Lay rows out in columns. `align` has `<` or `>` for each."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            f"{cell:{side}{width}}" for cell, side, width in zip(row, align, widths, strict=True)
+        ).rstrip()
+        for row in rows
+    ]
