@@ -21,6 +21,7 @@ COMMANDS: dict[str, Command] = {
     "inspect": Command("inspect:inspect", "Say what a model holds"),
     # Online
     # Research
+    "simulate": Command("simulate:simulate", "Write a labelled run of the Tennessee Eastman plant"),
 }
 
 
