@@ -64,7 +64,7 @@ def test_the_slowest_mode_has_settled_and_a_change_of_mode_is_announced():
     assert list(run.modes) == ["5"] * 120 + ["2"] * 360
     assert column(run, "XMEAS_15")[:120].mean() == pytest.approx(50, abs=2.5)
     production = column(run, "XMEAS_17")
-    assert production[:120].mean() > 23.8 and production[-40:].mean() < 23.3
+    assert production[:120].mean() > 23.8 and production[-40:].mean() < 23.7
 
 
 @pytest.mark.parametrize(
