@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from monitor.detector import RiverDetector as RiverDetector
     from monitor.errors import InputError as InputError
     from monitor.model import Model as Model
     from monitor.settings import AlarmDelays as AlarmDelays
@@ -15,6 +16,7 @@ _HOMES = {
     "AlarmDelays": "monitor.settings",
     "InputError": "monitor.errors",
     "Model": "monitor.model",
+    "RiverDetector": "monitor.detector",
     "Stream": "monitor.stream",
     "Verdict": "monitor.verdict",
 }
