@@ -4,20 +4,34 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from monitor.alarms.events import Alarm as Alarm
+    from monitor.alarms.events import Event as Event
+    from monitor.clients.connection import Unavailable as Unavailable
+    from monitor.clients.operator import Operator as Operator
+    from monitor.clients.publisher import Publisher as Publisher
+    from monitor.clients.subscriber import Subscriber as Subscriber
     from monitor.detector import RiverDetector as RiverDetector
     from monitor.errors import InputError as InputError
     from monitor.model import Model as Model
+    from monitor.protocol import Refused as Refused
     from monitor.settings import AlarmDelays as AlarmDelays
     from monitor.stream import Stream as Stream
     from monitor.verdict import Verdict as Verdict
 
 # Imported on first use, so that a client command never pays for the numerical stack.
 _HOMES = {
+    "Alarm": "monitor.alarms.events",
     "AlarmDelays": "monitor.settings",
+    "Event": "monitor.alarms.events",
     "InputError": "monitor.errors",
     "Model": "monitor.model",
+    "Operator": "monitor.clients.operator",
+    "Publisher": "monitor.clients.publisher",
+    "Refused": "monitor.protocol",
     "RiverDetector": "monitor.detector",
     "Stream": "monitor.stream",
+    "Subscriber": "monitor.clients.subscriber",
+    "Unavailable": "monitor.clients.connection",
     "Verdict": "monitor.verdict",
 }
 __all__ = list(_HOMES)

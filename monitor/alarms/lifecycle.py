@@ -1,0 +1,213 @@
+"""The ISA-18.2 states of one unit's alarms, and the events that mark each change."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from monitor.alarms.events import HIDDEN_STATES, PRIORITIES, Alarm, Event, Finding
+from monitor.errors import InputError
+from monitor.labels import UNKNOWN
+from monitor.times import to_iso
+
+DAEMON = "faultwatch"
+"""Who acted, where nobody did."""
+
+
+class Outbox:
+    """Numbers the events of one transaction, and holds them and the alarms they changed."""
+
+    def __init__(self, last_seq: int = 0, now: float = 0.0) -> None:
+        self.last_seq = last_seq
+        self.now = now
+        self.events: list[Event] = []
+        self.alarms: dict[int, Alarm] = {}
+
+    def add(self, kind: str, finding: Finding, time: float | None, **fields: Any) -> None:
+        self.last_seq += 1
+        recorded = to_iso(round(self.now, 3))
+        when = recorded if time is None else to_iso(time)
+        self.events.append(
+            Event(seq=self.last_seq, kind=kind, time=when, recorded=recorded, **_found(finding), **fields)
+        )
+
+
+class Shelf(Struct):
+    until: float
+    by: str
+    reason: str
+    fault: str | None
+
+
+class Board(Struct):
+    """A unit's latest alarm for each condition, and whatever hides them."""
+
+    unit: str
+    model_id: str | None = None
+    alarms: dict[str, Alarm] = {}
+    shelves: dict[str, Shelf] = {}
+    """By condition, so that a shelf also covers an alarm that clears and comes back."""
+    service: str = "running"
+    """As an operator set it."""
+    stopped: bool = False
+    """Whether the samples themselves say that the unit is shut down."""
+
+    @property
+    def effective_service(self) -> str:
+        return "shutdown" if self.stopped and self.service == "running" else self.service
+
+    def standing(self) -> list[Alarm]:
+        return [alarm for alarm in self.alarms.values() if alarm.state != "normal"]
+
+    def active(self, condition: str) -> Alarm | None:
+        alarm = self.alarms.get(condition)
+        return alarm if alarm and alarm.cleared is None else None
+
+    def activate(
+        self, out: Outbox, condition: str, finding: Finding, time: float | None, onset: float | None = None
+    ) -> None:
+        """Raise the condition's alarm, or update the one that is active."""
+        if alarm := self.active(condition):
+            kind = "updated"
+            alarm.needs_ack |= _rank(finding) > _rank(alarm)
+            for name, value in _found(finding).items():
+                setattr(alarm, name, value)
+        else:
+            kind = "raised"
+            raised = to_iso(round(out.now, 3) if time is None else time)
+            earlier = self.alarms.get(condition)
+            alarm = self.alarms[condition] = Alarm(
+                alarm_id=out.last_seq + 1,
+                unit=self.unit,
+                condition=condition,
+                model_id=self.model_id,
+                onset=raised if onset is None else to_iso(onset),
+                raised=raised,
+                **_found(finding),
+            )
+            if earlier:
+                self._settle(out, earlier)
+        self._record(out, kind, alarm, time)
+        shelf = self.shelves.get(condition)
+        if shelf and finding.fault not in (shelf.fault, UNKNOWN):
+            self._end_shelf(out, condition, DAEMON, "this is not the fault that was shelved", time)
+
+    def clear(self, out: Outbox, condition: str, time: float | None) -> None:
+        if alarm := self.active(condition):
+            alarm.cleared = to_iso(round(out.now, 3) if time is None else time)
+            alarm.needs_ack &= alarm.state not in HIDDEN_STATES
+            self._record(out, "cleared", alarm, time)
+
+    def acknowledge(self, out: Outbox, alarm: Alarm, by: str, comment: str, label: str | None) -> None:
+        """Acknowledge an alarm. Doing so again, with nothing to add, changes nothing."""
+        if alarm.acknowledged_by and not (alarm.needs_ack or comment or label):
+            return
+        if alarm.needs_ack or not alarm.acknowledged_by:
+            alarm.acknowledged_by, alarm.acknowledged_at = by, to_iso(round(out.now, 3))
+        alarm.needs_ack, alarm.label = False, label or alarm.label
+        details = {"label": label} if label else {}
+        self._record(out, "acknowledged", alarm, None, by=by, comment=comment or None, details=details)
+
+    def shelve(self, out: Outbox, alarm: Alarm, seconds: float, by: str, reason: str) -> None:
+        latest = self.alarms.get(alarm.condition)
+        if latest is None or latest is not alarm:
+            remedy = f" Shelve alarm {latest.alarm_id}, which followed it." if latest else ""
+            raise InputError(f"alarm {alarm.alarm_id} is history.{remedy}")
+        if not reason.strip():
+            raise InputError("shelving needs a reason")
+        shelf = self.shelves[alarm.condition] = Shelf(round(out.now + seconds, 3), by, reason, alarm.fault)
+        self._record(
+            out, "shelved", alarm, None, by=by, comment=reason, details={"until": to_iso(shelf.until)}
+        )
+
+    def unshelve(self, out: Outbox, alarm: Alarm, by: str) -> None:
+        if alarm.condition not in self.shelves:
+            raise InputError(f"alarm {alarm.alarm_id} is not shelved")
+        self._end_shelf(out, alarm.condition, by, None, None)
+
+    def expired_shelves(self, now: float) -> list[str]:
+        return [condition for condition, shelf in self.shelves.items() if shelf.until <= now]
+
+    def expire_shelves(self, out: Outbox) -> None:
+        for condition in self.expired_shelves(out.now):
+            self._end_shelf(out, condition, DAEMON, "the shelving expired", None)
+
+    def set_service(self, out: Outbox, service: str, by: str, reason: str) -> None:
+        if service == self.service:
+            return
+        self.service = service
+        if service == "retired":
+            self.shelves.clear()
+            for condition in self.alarms:
+                self.clear(out, condition, None)
+        self._announce_service(out, None, by, reason or None)
+
+    def set_stopped(self, out: Outbox, stopped: bool, time: float) -> None:
+        self.stopped = stopped
+        self._announce_service(out, time, DAEMON, None)
+
+    def note(
+        self,
+        out: Outbox,
+        kind: str,
+        message: str,
+        time: float | None,
+        category: str = "system",
+        **fields: Any,
+    ) -> None:
+        """Record something that is not an alarm."""
+        finding = Finding(category=category, message=message)
+        out.add(kind, finding, time, unit=self.unit, model_id=self.model_id, **fields)
+
+    def _announce_service(self, out: Outbox, time: float | None, by: str, comment: str | None) -> None:
+        service = self.effective_service
+        message = f"The unit is {service.replace('_', ' ').replace('shutdown', 'shut down')}"
+        self.note(out, "service_changed", message, time, by=by, comment=comment, details={"service": service})
+        for alarm in self.alarms.values():
+            before = alarm.state
+            if service != "running":
+                alarm.needs_ack &= alarm.cleared is None
+            elif before in HIDDEN_STATES:
+                alarm.needs_ack = alarm.cleared is None
+            if (state := self._state(alarm)) != before:
+                kind = "suppressed" if state == "normal" else state
+                self._record(out, "restored" if service == "running" else kind, alarm, time, by=by)
+
+    def _end_shelf(self, out: Outbox, condition: str, by: str, why: str | None, time: float | None) -> None:
+        del self.shelves[condition]
+        alarm = self.alarms[condition]
+        alarm.needs_ack = alarm.cleared is None
+        self._record(out, "unshelved", alarm, time, by=by, comment=why)
+
+    def _shelf(self, alarm: Alarm) -> Shelf | None:
+        return self.shelves.get(alarm.condition) if self.alarms.get(alarm.condition) is alarm else None
+
+    def _state(self, alarm: Alarm) -> str:
+        active, service = alarm.cleared is None, self.effective_service
+        if active and service != "running":
+            return "suppressed" if service == "shutdown" else "out_of_service"
+        if self._shelf(alarm):
+            return "shelved"
+        if active:
+            return "unacknowledged" if alarm.needs_ack else "acknowledged"
+        return "returned" if alarm.needs_ack else "normal"
+
+    def _settle(self, out: Outbox, alarm: Alarm) -> None:
+        shelf = self._shelf(alarm)
+        alarm.state = self._state(alarm)
+        alarm.shelved_until, alarm.shelved_by, alarm.shelved_reason = (
+            (to_iso(shelf.until), shelf.by, shelf.reason) if shelf else (None, None, None)
+        )
+        out.alarms[alarm.alarm_id] = alarm
+
+    def _record(self, out: Outbox, kind: str, alarm: Alarm, time: float | None, **fields: Any) -> None:
+        self._settle(out, alarm)
+        fields.update(alarm_id=alarm.alarm_id, condition=alarm.condition, state=alarm.state)
+        out.add(kind, alarm, time, unit=self.unit, model_id=self.model_id, **fields)
+
+
+def _found(finding: Finding) -> dict[str, Any]:
+    return {name: getattr(finding, name) for name in Finding.__struct_fields__}
+
+
+def _rank(finding: Finding) -> int:
+    return PRIORITIES.index(finding.priority or "advisory")

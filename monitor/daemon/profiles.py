@@ -1,0 +1,123 @@
+"""The model and settings that apply to each unit."""
+
+import math
+import struct
+from collections.abc import Callable, Sequence
+from fnmatch import fnmatchcase
+from functools import cache, lru_cache
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from monitor.alarms.findings import DEFAULT_PRIORITIES, Findings
+from monitor.daemon.config import AlarmSettings, Config, UnitSettings
+from monitor.errors import InputError
+from monitor.journal.writer import Journal
+from monitor.labels import canonical_label
+from monitor.model import Model
+from monitor.stream import readings
+from monitor.tags import match_tags
+
+_SILENT_CADENCES, _MIN_SILENCE, _SILENCE_WITHOUT_CADENCE = 3, 60.0, 600.0
+
+
+class Arrangement:
+    """Puts readings that arrive under one list of names into the order of a model's tags."""
+
+    def __init__(self, tags: Sequence[str], names: Sequence[str], status_tag: str | None) -> None:
+        places = match_tags(tags, names)
+        self.foreign = bool(names) and all(place is None for place in places)
+        self.status_place = match_tags([status_tag], names)[0] if status_tag else None
+        self._tags = tags
+        self._pack = struct.Struct(f"<{len(tags)}d").pack
+        self._pick: Callable[[list[Any]], Any] | None = None
+        if places != list(range(len(names))):
+            # An absent tag takes the NaN that `pack` appends. The last pick keeps the result a tuple.
+            self._pick = itemgetter(*(-1 if place is None else place for place in places), -1)
+
+    def pack(self, values: list[Any]) -> bytes:
+        if self._pick:
+            values = self._pick([*values, math.nan])[:-1]
+        try:
+            return self._pack(*values)
+        except struct.error:
+            return self._pack(*readings(self._tags, dict(zip(self._tags, values, strict=True))))
+
+
+class Profile:
+    def __init__(self, model: Model, layout: int, shared: AlarmSettings, own: AlarmSettings) -> None:
+        given = {k: v for s in (shared, own) for k, v in msgspec.structs.asdict(s).items() if v is not None}
+        delays = {name: given[name] for name in model.delays.__struct_fields__ if name in given}
+        priorities = {canonical_label(k): v for s in (shared, own) for k, v in s.priorities.items()}
+        usual = max(_SILENT_CADENCES * model.cadence, _MIN_SILENCE) if model.cadence else None
+        self.model = model
+        self.layout = layout
+        self.delays = msgspec.structs.replace(model.delays, **delays)
+        self.findings = Findings(model.plant, priorities)
+        self.silence_seconds: float = given.get("silence_seconds") or usual or _SILENCE_WITHOUT_CADENCE
+        self.shutdown_when = own.shutdown_when or shared.shutdown_when
+        status_tag = self.shutdown_when.tag if self.shutdown_when else None
+        self.arrangement = lru_cache(32)(lambda names: Arrangement(model.tags, names, status_tag))
+
+    def describe(self) -> dict[str, Any]:
+        model = self.model
+        return {
+            "id": model.id,
+            "tags": model.tags,
+            "faults": model.faults,
+            "modes": list(model.modes),
+            "cadence": model.cadence,
+            "plant": model.plant,
+            "limits": {mode: model.limits(mode)._asdict() for mode in model.modes},
+            "delays": self.delays,
+            "silence_seconds": self.silence_seconds,
+        }
+
+
+class Profiles:
+    """Loads and tries every model in a configuration, so that a bad one is found before it is used."""
+
+    def __init__(self, config: Config, journal: Journal) -> None:
+        load = cache(_load)
+
+        def build(settings: UnitSettings) -> Profile | None:
+            if (path := settings.model or config.model) is None:
+                return None
+            return Profile(load(path), journal.layout(load(path).tags), config.alarms, settings)
+
+        self.default = build(UnitSettings())
+        self._named: dict[str, Profile] = {}
+        for name, settings in config.units.items():
+            if (profile := build(settings)) is None:
+                raise InputError(f"[units.{name}] has no model. Give it one, or give a default model.")
+            _check_priorities(f"units.{name}", settings, [profile])
+            self._named[name] = profile
+        self._patterns = [name for name in self._named if set(name) & set("*?[")]
+        self.all = [*([self.default] if self.default else []), *self._named.values()]
+        _check_priorities("alarms", config.alarms, self.all)
+
+    def find(self, unit: str) -> Profile | None:
+        """Take the unit's own section, or else the first pattern that fits, or else the default."""
+        fitting = (pattern for pattern in self._patterns if fnmatchcase(unit, pattern))
+        return self._named.get(unit) or self._named.get(next(fitting, "")) or self.default
+
+
+def _load(path: Path) -> Model:
+    model = Model.load(path)
+    model.stream().update_block(
+        np.zeros((1, len(model.tags))), [0.0]
+    )  # compiles before the first real sample
+    return model
+
+
+def _check_priorities(section: str, settings: AlarmSettings, profiles: list[Profile]) -> None:
+    known = set(DEFAULT_PRIORITIES).union(*(profile.model.names.labels for profile in profiles))
+    for name in settings.priorities:
+        if canonical_label(name) not in known:
+            raise InputError(
+                f"[{section}.priorities] names {name!r}, which is neither a fault of the model nor one of "
+                f"{', '.join(DEFAULT_PRIORITIES)}. `faultwatch inspect` lists the faults."
+            )

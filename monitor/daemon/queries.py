@@ -1,0 +1,74 @@
+"""Answers that may take a while to read. They run beside the daemon's loop, never in it."""
+
+import math
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from monitor.journal.reader import Reader
+from monitor.protocol import MAX_MESSAGE_BYTES, MAX_SAMPLES, History, Moment, Samples, Trend
+from monitor.times import to_seconds
+
+
+def history(reader: Reader, request: History) -> dict[str, Any]:
+    return {"alarms": reader.history(request.before, request.limit, request.unit)}
+
+
+def trend(reader: Reader, request: Trend, unit: int) -> dict[str, Any]:
+    end = _seconds(request.end, math.inf)
+    if request.start is None:
+        samples = reader.latest_samples(unit, request.points, end)
+    else:
+        samples = reader.worst_samples(unit, _seconds(request.start, -math.inf), end, request.points)
+    places = {layout: _places(reader, layout) for layout in {sample.layout for sample in samples}}
+    tags: dict[str, dict[str, list[float | None]]] = {
+        t: {"observed": [], "expected": []} for t in request.tags
+    }
+    for sample in samples if tags else ():
+        readings, place = np.frombuffer(sample.readings, "<f8"), places[sample.layout]
+        evidence = msgspec.msgpack.decode(sample.evidence) if sample.evidence else ()
+        expected = {tag: value for tag, _, value in evidence}
+        for tag, series in tags.items():
+            series["observed"].append(_finite(float(readings[place[tag]])) if tag in place else None)
+            series["expected"].append(_finite(expected.get(tag, math.nan)))
+    columns = ("time", "state", "score", "t2", "spe", "alarm_id")
+    return {column: [getattr(sample, column) for sample in samples] for column in columns} | {"tags": tags}
+
+
+def samples(reader: Reader, request: Samples, unit: int, tags: tuple[str, ...]) -> dict[str, Any]:
+    """The next page of a unit's stored samples, under the tags of its present model."""
+    limit = max(min(MAX_SAMPLES, MAX_MESSAGE_BYTES // (36 * len(tags))), 1)
+    page = reader.samples(unit, _seconds(request.after, -math.inf), _seconds(request.end, math.inf), limit)
+    picks = {}
+    for layout in {sample.layout for sample in page}:
+        place = _places(reader, layout)
+        picks[layout] = np.array([place.get(tag, -1) for tag in tags])
+    return {
+        "tags": tags,
+        "samples": [
+            {
+                "time": sample.time,
+                "values": np.append(np.frombuffer(sample.readings, "<f8"), np.nan)[
+                    picks[sample.layout]
+                ].tolist(),
+                "mode": sample.mode,
+                "running": bool(sample.running),
+                "state": sample.state,
+                "alarm_id": sample.alarm_id,
+            }
+            for sample in page
+        ],
+    }
+
+
+def _places(reader: Reader, layout: int) -> dict[str, int]:
+    return {tag: place for place, tag in enumerate(reader.tags(layout))}
+
+
+def _seconds(moment: Moment | None, default: float) -> float:
+    return default if moment is None else to_seconds(moment)
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None

@@ -1,0 +1,198 @@
+"""One unit inside the daemon: its stream, its alarms, and the checkpoint that brings both back."""
+
+import math
+import time as clock
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+import numpy as np
+from msgspec import Struct
+
+from monitor.alarms.lifecycle import Board, Outbox
+from monitor.alarms.watch import Watch
+from monitor.daemon.profiles import Profile
+from monitor.journal.schema import StoredSample
+from monitor.journal.writer import Journal
+from monitor.labels import UNKNOWN
+from monitor.settings import AlarmDelays
+from monitor.times import to_iso
+from monitor.verdict import Verdicts
+
+CHECKPOINT_EVERY = 100
+"""Samples. A restart scores at most this many again for each unit."""
+WARM_UP = 240
+"""Stored samples that give a new model its history."""
+
+_encode = msgspec.msgpack.Encoder().encode
+
+
+class Checkpoint(Struct):
+    """Written with every event, so that the samples stored since then are known to have caused none."""
+
+    watch: Watch
+    samples: int = 0
+    last: float = -math.inf
+    """The latest sample's time. `previous` is the one before."""
+    previous: float = -math.inf
+    step: float = math.inf
+    """The interval that ended at `previous`."""
+    received: float | None = None
+    token: str | None = None
+    delays: AlarmDelays | None = None
+    snapshot: bytes = b""
+
+
+class Arrival(NamedTuple):
+    time: float
+    readings: bytes
+    mode: str
+    stopped: bool
+
+
+class Unit:
+    def __init__(self, journal: Journal, number: int, state: Checkpoint, profile: Profile) -> None:
+        self.journal = journal
+        self.number = number
+        self.state = state
+        self.profile = profile
+        self.board = state.watch.board
+        self.name = self.board.unit
+        self.waiting: list[Arrival] = []
+        self.heard = clock.monotonic()
+        self.saved_until = state.last
+        self.unsaved = 0
+        self.doubted_first = False
+        self.stream = profile.model.stream(delays=profile.delays)
+
+    @classmethod
+    def create(cls, journal: Journal, name: str, profile: Profile, token: str | None = None) -> "Unit":
+        state = Checkpoint(Watch(Board(name, profile.model.id)), token=token)
+        unit = cls(journal, journal.add_unit(name), state, profile)
+        unit.save()
+        return unit
+
+    @classmethod
+    def revive(cls, journal: Journal, number: int, checkpoint: bytes, profile: Profile) -> "Unit":
+        """Come back from the checkpoint and the samples stored since. This writes nothing."""
+        state = msgspec.msgpack.decode(checkpoint, type=Checkpoint)
+        unit = cls(journal, number, state, profile)
+        since = journal.samples(number, state.last)
+        for stored in since:
+            unit._advance(stored.time)
+            state.received = stored.received
+        snapshot, state.snapshot = state.snapshot, b""
+        if unit.board.model_id != profile.model.id or len(snapshot) != len(unit.stream.snapshot()):
+            unit._start_new_model()
+            return unit
+        unit.stream = profile.model.stream(delays=state.delays, snapshot=snapshot)
+        if since:
+            arrivals = [Arrival(s.time, s.readings, s.mode, bool(s.stopped)) for s in since]
+            unit._observe(Outbox(), arrivals)
+        if state.delays != profile.delays:
+            unit.adopt(profile)
+        return unit
+
+    def adopt(self, profile: Profile) -> None:
+        """Go on under a new model or new settings."""
+        self.profile = profile
+        if profile.model.id == self.board.model_id:
+            self.stream = profile.model.stream(delays=profile.delays, snapshot=self.stream.snapshot())
+            self.unsaved = CHECKPOINT_EVERY
+        else:
+            self._start_new_model()
+
+    def accept(self, arrival: Arrival) -> None:
+        """Queue a sample that is later than the last. `score_waiting` must follow in the same transaction."""
+        self.waiting.append(arrival)
+        self._advance(arrival.time)
+
+    def score_waiting(self, out: Outbox) -> None:
+        if not self.waiting:
+            return
+        arrivals, self.waiting = self.waiting, []
+        seq = out.last_seq
+        self.heard, self.state.received = clock.monotonic(), out.now
+        self.board.clear(out, "silence", arrivals[0].time)
+        self.journal.add_samples(self._observe(out, arrivals))
+        if out.last_seq != seq or self.unsaved >= CHECKPOINT_EVERY:
+            self.save()
+
+    def save(self) -> None:
+        snapshot = self.stream.snapshot()
+        state = msgspec.structs.replace(self.state, delays=self.profile.delays, snapshot=snapshot)
+        self.journal.save_checkpoint(self.number, state)
+        self.saved_until, self.unsaved = state.last, 0
+
+    def readings_of(self, stored: StoredSample) -> bytes:
+        """A stored sample's readings, in the order of the present model's tags."""
+        if stored.layout == self.profile.layout:
+            return stored.readings
+        arrangement = self.profile.arrangement(self.journal.tags(stored.layout))
+        return arrangement.pack(np.frombuffer(stored.readings, "<f8").tolist())
+
+    def status(self, now: float) -> dict[str, Any]:
+        state, verdict, findings = self.state, self.state.watch.verdict, self.profile.findings
+        return {
+            "samples": state.samples,
+            "time": to_iso(state.last) if math.isfinite(state.last) else None,
+            "age": None if state.received is None else max(now - state.received, 0.0),
+            "silent": self.board.active("silence") is not None,
+            "service": self.board.effective_service,
+            "model_id": self.board.model_id,
+            "state": verdict.state if verdict else None,
+            "mode": verdict.mode if verdict else None,
+            "verdict": verdict._asdict()
+            | {"evidence": findings.evidence(verdict), "candidates": findings.candidates(verdict)}
+            if verdict
+            else None,
+            "alarms": self.board.standing(),
+        }
+
+    def _advance(self, time: float) -> None:
+        state = self.state
+        if state.previous > -math.inf:
+            state.step = state.last - state.previous
+        state.previous, state.last = state.last, time
+        state.samples += 1
+        self.unsaved += 1
+
+    def _score(self, arrivals: Sequence[Arrival]) -> Verdicts:
+        times, readings, modes, _ = zip(*arrivals, strict=True)
+        values = np.frombuffer(bytearray().join(readings), "<f8").reshape(len(arrivals), -1)
+        return self.stream.update_block(values, times, modes if any(modes) else None)
+
+    def _observe(self, out: Outbox, arrivals: Sequence[Arrival]) -> list[tuple[Any, ...]]:
+        """Score samples and apply the alarm logic. Return rows with the fields of `StoredSample`."""
+        verdicts = self._score(arrivals)
+        spell, records, flags = verdicts.names.verdict, verdicts.records, verdicts.flags
+        observe, board, profile = self.state.watch.observe, self.board, self.profile
+        findings, cadence = profile.findings, profile.model.cadence
+        rows = []
+        for row, (time, readings, mode, stopped) in enumerate(arrivals):
+            v = spell(records, flags, row)
+            observe(out, findings, v, time, stopped, cadence)
+            running = board.service == "running" and not stopped
+            alarm_id = board.alarms["process"].alarm_id if v.alarm else None
+            evidence = _encode(v.evidence) if v.evidence else None
+            rows.append(
+                (self.number, time, out.now, profile.layout, mode, int(stopped), int(running),
+                 v.state, v.score, v.t2, v.spe, alarm_id, evidence, readings)
+            )  # fmt: skip
+        return rows
+
+    def _start_new_model(self) -> None:
+        """Give the model the unit's recent history, and let it inherit the standing alarms."""
+        model = self.profile.model
+        self.stream = model.stream(delays=self.profile.delays)
+        if recent := self.journal.latest_samples(self.number, WARM_UP):
+            modes = [stored.mode if stored.mode in model.modes else "" for stored in recent]
+            self._score(
+                [Arrival(s.time, self.readings_of(s), m, False) for s, m in zip(recent, modes, strict=True)]
+            )
+        process, data = self.board.active("process"), self.board.active("data")
+        if process or data:
+            fault = process and (process.fault if process.fault in model.names.labels else UNKNOWN)
+            self.stream.carry_alarms(fault or None, data is not None)
+        self.state.watch.change_model(model.id)
+        self.unsaved = CHECKPOINT_EVERY

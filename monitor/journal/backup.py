@@ -1,0 +1,31 @@
+"""Copying a state folder while its daemon runs."""
+
+import os
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from monitor.errors import InputError
+from monitor.journal import schema
+
+
+def back_up(folder: Path, destination: Path) -> Path:
+    """Make `destination` a state folder, as `folder` was at one instant. It appears whole or not at all."""
+    target = destination / schema.FILE_NAME
+    if not (folder / schema.FILE_NAME).is_file():
+        raise InputError(f"{folder} is not a state folder. Give the --state of `faultwatch serve`.")
+    if target.exists():
+        raise InputError(f"{destination} holds a journal already. Give a new folder.")
+    try:
+        destination.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=destination) as drafts:
+            draft = Path(drafts, schema.FILE_NAME)
+            with closing(schema.open_to_read(folder)) as source:
+                source.execute("VACUUM INTO ?", (str(draft),))
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+            draft.replace(target)
+    except (OSError, sqlite3.Error) as error:
+        raise InputError(f"cannot back up {folder} to {destination}: {error}") from None
+    return target

@@ -1,0 +1,67 @@
+"""The journal's tables, and how a connection to them is opened."""
+
+import sqlite3
+from pathlib import Path
+from typing import NamedTuple
+
+from monitor.errors import InputError
+
+FORMAT_VERSION = 1
+FILE_NAME = "journal.sqlite"
+
+# A sample's rowid is its order of arrival, so retention always deletes from the front.
+TABLES = f"""
+BEGIN;
+CREATE TABLE settings (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+CREATE TABLE units (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, checkpoint BLOB);
+CREATE TABLE layouts (id INTEGER PRIMARY KEY, tags BLOB UNIQUE NOT NULL);
+CREATE TABLE samples (
+    unit INTEGER NOT NULL, time REAL NOT NULL, received REAL NOT NULL, layout INTEGER NOT NULL,
+    mode TEXT NOT NULL, stopped INTEGER NOT NULL, running INTEGER NOT NULL, state TEXT NOT NULL,
+    score REAL, t2 REAL, spe REAL, alarm_id INTEGER, evidence BLOB, readings BLOB NOT NULL
+);
+CREATE UNIQUE INDEX samples_by_time ON samples (unit, time);
+CREATE TABLE events (seq INTEGER PRIMARY KEY AUTOINCREMENT, unit TEXT NOT NULL, recorded REAL, body BLOB);
+CREATE INDEX events_by_unit ON events (unit, seq);
+CREATE TABLE alarms (id INTEGER PRIMARY KEY, unit TEXT NOT NULL, last_seq INTEGER, active INTEGER, body BLOB);
+CREATE INDEX alarms_by_unit ON alarms (unit, id);
+PRAGMA user_version = {FORMAT_VERSION};
+COMMIT;
+"""
+
+
+class StoredSample(NamedTuple):
+    unit: int
+    time: float
+    received: float
+    layout: int
+    """Names the tags of `readings`, which are little-endian doubles."""
+    mode: str
+    """As announced, or empty."""
+    stopped: bool
+    """Whether the sample said that the unit was shut down."""
+    running: bool
+    """Whether the unit was neither shut down nor out of service."""
+    state: str
+    score: float | None
+    t2: float | None
+    spe: float | None
+    alarm_id: int | None
+    evidence: bytes | None
+    readings: bytes
+
+
+def check_version(database: sqlite3.Connection, folder: Path) -> None:
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format version {version}, and this faultwatch reads version {FORMAT_VERSION}. "
+            "Upgrade faultwatch, or give another --state folder."
+        )
+
+
+def open_to_read(folder: Path) -> sqlite3.Connection:
+    address = f"{(folder / FILE_NAME).resolve().as_uri()}?mode=ro"
+    database = sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+    check_version(database, folder)
+    return database

@@ -1,0 +1,129 @@
+"""The one connection that writes to the journal."""
+
+import shutil
+import sqlite3
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from monitor.alarms.lifecycle import Outbox
+from monitor.errors import InputError
+from monitor.journal import schema
+from monitor.journal.reader import Reader
+
+_encode = msgspec.msgpack.Encoder().encode
+_INSERT_SAMPLE = f"INSERT INTO samples VALUES ({', '.join('?' * len(schema.StoredSample._fields))})"
+
+
+class Journal(Reader):
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._lock = _lock(folder)
+            super().__init__(sqlite3.connect(folder / schema.FILE_NAME, isolation_level=None))
+            self._prepare()
+        except (OSError, sqlite3.Error) as error:
+            cause = getattr(error, "strerror", error)
+            raise InputError(
+                f"{folder} cannot hold the state: {cause}. Give another --state, or restore a backup."
+            ) from None
+
+    def _prepare(self) -> None:
+        if self._value("PRAGMA journal_mode = WAL") != "wal":
+            raise sqlite3.OperationalError("it is not on a local disk")
+        # Only FULL syncs the log at each commit, so that an acknowledged sample outlives a power cut.
+        self.database.executescript(
+            "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA cache_size = -8000;"
+            "PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864;"
+        )
+        if not self._value("SELECT count(*) FROM sqlite_master"):
+            self.database.executescript(schema.TABLES)
+        schema.check_version(self.database, self.folder)
+        if self.setting("id") is None:
+            self.set_setting("id", uuid.uuid4().hex)
+        self.id: str = self.setting("id")
+
+    def close(self) -> None:
+        super().close()
+        self._lock.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.database.execute("BEGIN IMMEDIATE")
+        try:
+            yield
+            self.database.execute("COMMIT")
+        except BaseException:
+            self.database.rollback()
+            raise
+
+    def set_setting(self, name: str, value: Any) -> None:
+        self.database.execute("REPLACE INTO settings VALUES (?, ?)", (name, value))
+
+    def layout(self, tags: tuple[str, ...]) -> int:
+        """Number a list of tags. Call it outside a transaction, so that the number cannot be rolled back."""
+        stored = _encode(tags)
+        known = self._value("SELECT id FROM layouts WHERE tags = ?", stored)
+        return known or self._insert("INSERT INTO layouts (tags) VALUES (?)", stored)
+
+    def add_unit(self, name: str) -> int:
+        return self._insert("INSERT INTO units (name) VALUES (?)", name)
+
+    def remove_unit(self, unit: int) -> None:
+        """Free a unit's name. Its samples are left to retention."""
+        self.database.execute("DELETE FROM units WHERE id = ?", (unit,))
+
+    def save_checkpoint(self, unit: int, checkpoint: Any) -> None:
+        self.database.execute("UPDATE units SET checkpoint = ? WHERE id = ?", (_encode(checkpoint), unit))
+
+    def add_samples(self, rows: Iterable[tuple[Any, ...]]) -> None:
+        """Each row has the fields of a `StoredSample`."""
+        self.database.executemany(_INSERT_SAMPLE, rows)
+
+    def remove_sample(self, unit: int, time: float) -> None:
+        self.database.execute("DELETE FROM samples WHERE unit = ? AND time = ?", (unit, time))
+
+    def add_events(self, out: Outbox) -> None:
+        events = [(event.seq, event.unit, out.now, _encode(event)) for event in out.events]
+        self.database.executemany("INSERT INTO events VALUES (?, ?, ?, ?)", events)
+        alarms = [
+            (a.alarm_id, a.unit, out.last_seq, a.cleared is None, _encode(a)) for a in out.alarms.values()
+        ]
+        self.database.executemany("REPLACE INTO alarms VALUES (?, ?, ?, ?, ?)", alarms)
+
+    def used_bytes(self) -> int:
+        return self._value("PRAGMA page_count") * self._value("PRAGMA page_size") - self._spare_bytes()
+
+    def free_bytes(self) -> int:
+        """Room on the disk, and in pages that retention has emptied."""
+        return shutil.disk_usage(self.folder).free + self._spare_bytes()
+
+    def recycle_log(self) -> None:
+        """Fold the write-ahead log into the database, so that its room can be used again."""
+        self.database.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
+
+    def _spare_bytes(self) -> int:
+        return self._value("PRAGMA freelist_count") * self._value("PRAGMA page_size")
+
+    def _insert(self, query: str, *parameters: Any) -> int:
+        return self.database.execute(query, parameters).lastrowid or 0
+
+
+def _lock(folder: Path) -> sqlite3.Connection:
+    """Hold the folder with SQLite's own file lock, which the system drops however the process ends."""
+    lock = sqlite3.connect(folder / "lock", timeout=1, isolation_level=None)
+    try:
+        lock.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE;")
+    except sqlite3.OperationalError as error:
+        lock.close()
+        if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            raise
+        raise InputError(
+            f"another daemon is using {folder}. Stop it, or give another --state folder."
+        ) from None
+    return lock
