@@ -20,6 +20,20 @@ COMMANDS: dict[str, Command] = {
     "evaluate": Command("evaluate:evaluate", "Measure a model on labelled files"),
     "inspect": Command("inspect:inspect", "Say what a model holds"),
     # Online
+    "demo": Command("demo:demo", "See a fault caught on the Tennessee Eastman plant"),
+    "serve": Command("serve:serve", "Run the daemon"),
+    "replay": Command("replay:replay", "Play a file to a daemon"),
+    "subscribe": Command("subscribe:subscribe", "Print a daemon's events"),
+    "status": Command("operate:status", "Report on a daemon and its units"),
+    "alarms": Command("operate:alarms", "List standing alarms, or their history"),
+    "ack": Command("operate:ack", "Acknowledge an alarm"),
+    "shelve": Command("operate:shelve", "Put an alarm aside for a while"),
+    "unshelve": Command("operate:unshelve", "Bring a shelved alarm back"),
+    "service": Command("operate:service", "Mark a unit as shut down, out of service or running"),
+    "reload": Command("operate:reload", "Swap a daemon's models and settings"),
+    "export": Command("export:export", "Write a unit's stored samples as training data"),
+    "backup": Command("safekeeping:backup", "Copy a running daemon's state"),
+    "keygen": Command("safekeeping:keygen", "Make a key pair for a daemon or a client"),
     # Research
     "simulate": Command("simulate:simulate", "Write a labelled run of the Tennessee Eastman plant"),
 }

@@ -1,0 +1,23 @@
+"""`faultwatch demo`."""
+
+import signal
+from typing import Annotated
+
+from typer import Option
+
+from tools.commands.replay import read_speed
+
+
+def demo(
+    *,
+    fault: Annotated[int, Option(metavar="N", min=1, max=21, help="The fault to replay.")] = 4,
+    speed: Annotated[str, Option(metavar="N|max", help="A multiple of plant time, or flat out.")] = "40000",
+    keep_running: Annotated[
+        bool, Option("--keep-running", help="Keep the plant and its console going until Ctrl-C.")
+    ] = False,
+) -> None:
+    """Train on the Tennessee Eastman plant, start a daemon, replay a fault, and show its alarm arriving."""
+    from tools.demo import show
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the daemon is stopped too
+    show(fault, read_speed(speed), keep_running)

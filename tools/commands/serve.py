@@ -1,0 +1,42 @@
+"""`faultwatch serve`."""
+
+import os
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from monitor.protocol import DEFAULT_ADDRESS
+
+
+def serve(
+    model: Annotated[
+        Path | None, Argument(metavar="MODEL", help="The model for every unit that --config gives no other.")
+    ] = None,
+    *,
+    state: Annotated[
+        Path | None, Option(metavar="DIR", help="Where samples, alarms and events are kept. A local disk.")
+    ] = None,
+    address: Annotated[
+        str | None, Option(metavar="ADDR", help=f"Where to listen. Default: {DEFAULT_ADDRESS}.")
+    ] = None,
+    config: Annotated[
+        Path | None, Option(metavar="TOML", help="Settings in a file. Flags win over it.")
+    ] = None,
+    metrics: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Serve /metrics, /healthz and /readyz here.")
+    ] = None,
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], Option(help="`debug` also logs every event.")
+    ] = "info",
+) -> None:
+    """Run the daemon: score each unit's samples, keep its alarms, and serve their events."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # one sample at a time gains nothing from more
+    from monitor.daemon import process
+    from monitor.daemon.config import Metrics, read_config
+    from monitor.daemon.logs import start_logging
+
+    start_logging(log_level)
+    probes = Metrics(address=metrics) if metrics else None
+    process.serve(partial(read_config, config, model=model, state=state, address=address, metrics=probes))

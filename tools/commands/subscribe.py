@@ -1,0 +1,67 @@
+"""`faultwatch subscribe`."""
+
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from monitor.clients.subscriber import Subscriber
+from monitor.protocol import DEFAULT_ADDRESS
+from tools.commands.client_flags import Address, Json, Key, OneUnit, ServerKey, print_json
+from tools.terminal import tell
+from tools.wording import event_line
+
+
+def subscribe(
+    *,
+    address: Address = DEFAULT_ADDRESS,
+    as_json: Json = False,
+    since: Annotated[int, Option(metavar="SEQ", min=0, help="Start after this event.")] = 0,
+    new: Annotated[bool, Option("--new", help="Skip the stored events.")] = False,
+    follow: Annotated[bool, Option(help="Wait for new events after the stored ones.")] = True,
+    unit: OneUnit = None,
+    position: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the position here, and resume from it.")
+    ] = None,
+    timeout: Annotated[
+        float | None, Option(metavar="SECONDS", min=0.1, help="Fail once the daemon is gone for this long.")
+    ] = None,
+    key: Key = None,
+    server_key: ServerKey = None,
+) -> None:
+    """Print a daemon's events, each once and in order: first the stored ones, then new ones as they come."""
+    subscriber = Subscriber(
+        address,
+        key=key,
+        server_key=server_key,
+        since=None if new else since,
+        unit=unit,
+        follow=follow,
+        position_file=position,
+        timeout=timeout,
+        on_notice=tell,
+    )
+    printing = stop_wanted = False
+
+    def stop(*_: Any) -> None:
+        """Never stop between printing an event and saving its position."""
+        nonlocal stop_wanted
+        if stop_wanted or not printing:
+            raise KeyboardInterrupt
+        stop_wanted = True
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, stop)
+    with subscriber, suppress(KeyboardInterrupt):
+        for event in subscriber:
+            printing = True
+            if as_json:
+                print_json(event)
+            else:
+                print(event_line(event), flush=True)
+            subscriber.save_position()
+            printing = False
+            if stop_wanted:
+                break
