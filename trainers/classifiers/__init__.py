@@ -1,0 +1,1 @@
+"""scikit-learn classifiers, each of which freezes into a stage of `monitor`."""

@@ -1,0 +1,1 @@
+"""Swarm optimisers that minimise a function over a box, within a budget of evaluations."""
