@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, get_type_hints
+from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
 import msgspec
 
@@ -17,6 +17,9 @@ from monitor.settings import AlarmDelays
 from monitor.stages.pipeline import Stages
 from monitor.stream import Stream
 from monitor.verdict import Names
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class Limits(NamedTuple):
@@ -78,6 +81,12 @@ class Model:
     def stream(self, *, delays: AlarmDelays | None = None, snapshot: bytes | None = None) -> Stream:
         """Start watching one unit, afresh or from where `Stream.snapshot` left it."""
         return Stream(self, delays or self.delays, snapshot)
+
+    def score(self, frame: "DataFrame") -> "DataFrame":
+        """Judge a data frame's rows as one run. The result has the columns of `faultwatch score`."""
+        from monitor.frames import score_frame
+
+        return score_frame(self, frame)
 
     def describe(self) -> dict[str, Any]:
         """Say what the model holds and what it was trained on, as plain data."""

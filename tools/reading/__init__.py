@@ -1,17 +1,19 @@
 """The one reader: users' files, as they save them, become runs."""
 
-from tools.reading.folders import classic_folder, evaluation_files, training_files
+from tools.reading.folders import classic_folder, evaluation_files, scoring_files, training_files
 from tools.reading.history import read_for_model, read_history
 from tools.reading.options import Period, ReadOptions
-from tools.reading.reader import read_runs
+from tools.reading.reader import read_blocks, read_runs
 
 __all__ = [
     "Period",
     "ReadOptions",
     "classic_folder",
     "evaluation_files",
+    "read_blocks",
     "read_for_model",
     "read_history",
     "read_runs",
+    "scoring_files",
     "training_files",
 ]

@@ -48,6 +48,11 @@ def evaluation_files(paths: Paths) -> list[str]:
     return _expand(paths, _TEST)
 
 
+def scoring_files(paths: Paths) -> list[str]:
+    """A folder stands for all its tables."""
+    return _expand(paths, ())
+
+
 def _expand(paths: Paths, classic: Sequence[str]) -> list[str]:
     files = []
     for path in [fspath(given) for given in paths]:
@@ -66,7 +71,7 @@ def _tables(folder: Path, classic: Sequence[str]) -> list[str]:
     except OSError as error:
         raise InputError(f"{folder}: cannot list the folder: {error.strerror}") from None
     by_name = {path.name.lower(): path for path in found}
-    if by_name.keys() & {*_TRAINING, *_TEST}:
+    if classic and by_name.keys() & {*_TRAINING, *_TEST}:
         tables = [by_name[name] for name in classic if name in by_name]
         wanted = f"{classic[0]} to {classic[-1]}"
     else:  # a leading dot marks a hidden file, and a tilde a spreadsheet's lock file

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from monitor.errors import InputError
 from monitor.intake import cadence_differs, cadence_of, interval_text, listing
 from monitor.tags import match_tags
 from tools.reading.folders import Paths
-from tools.reading.options import ReadOptions
+from tools.reading.options import Period, ReadOptions
+from tools.reading.periods import check_periods_used
 from tools.reading.reader import read_runs
 from tools.terminal import tell
 from trainers.runs import Run
@@ -24,7 +25,7 @@ def read_history(
 ) -> list[Run]:
     """Read training files into runs that share their tags, their cadence and the spelling of labels."""
     options = options or ReadOptions()
-    runs = [run for path in paths for run in read_runs(path, options, notify=notify)]
+    runs = _read_all(paths, options, notify=notify)
     if not options.resample:
         _check_cadences(runs)
     return _same_labels(_same_tags(runs, notify))
@@ -39,14 +40,25 @@ def read_for_model(
     notify: Callable[[str], None] = tell,
 ) -> list[Run]:
     """Read files into runs with a model's tags, at its cadence, and with its spelling of faults."""
-    runs = [
-        run
-        for path in paths
-        for run in read_runs(
-            path, options, tags=model.tags, cadence=model.cadence, labels=labels, notify=notify
-        )
-    ]
+    runs = _read_all(
+        paths, options or ReadOptions(), tags=model.tags, cadence=model.cadence, labels=labels, notify=notify
+    )
     return _same_labels(runs, model.faults)
+
+
+def _read_all(paths: Paths, options: ReadOptions, labels: bool = True, **how: Any) -> list[Run]:
+    """A label column or a period may be absent from some files, but a slip makes it absent from all."""
+    used: list[Period] = []
+    runs = [run for path in paths for run in read_runs(path, options, labels=labels, used=used.append, **how)]
+    if labels:
+        check_periods_used(options, used, runs)
+    if not runs:
+        raise InputError("--exclude leaves no samples. Shorten its periods.")
+    if labels and options.label_column and all(run.labels is None for run in runs):
+        raise InputError(
+            f"--label-column: no file has a column {options.label_column!r}. Check its spelling."
+        )
+    return runs
 
 
 def _check_cadences(runs: Sequence[Run]) -> None:

@@ -1,17 +1,49 @@
-"""From a path to runs."""
+"""From a path to samples: in blocks for scoring, or as whole runs."""
 
-import re
-from collections.abc import Callable, Sequence
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import groupby
 from os import PathLike, fspath
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
-from monitor.labels import NORMAL, canonical_label
-from tools.reading.options import ReadOptions
+from monitor.errors import InputError
+from monitor.intake import cadence_differs, interval_text, listing
+from monitor.labels import NORMAL, UNLABELLED
+from tools.plants import is_tennessee_eastman
+from tools.reading.classic import labels_from_name, with_rieth_lead_in
+from tools.reading.columns import choose_tags, find_columns, named
+from tools.reading.formats import open_table
+from tools.reading.long import find_long, widen
+from tools.reading.options import Period, ReadOptions
+from tools.reading.periods import apply_periods
+from tools.reading.resample import interval_numbers, resample
+from tools.reading.samples import Block, join, table_blocks
+from tools.terminal import tell
 from trainers.runs import Run
 
-_TE = (*(f"XMEAS_{n}" for n in range(1, 42)), *(f"XMV_{n}" for n in range(1, 12)))
+Notify = Callable[[str], None]
+
+_MAX_NOTICES = 20  # for one file
+
+
+def read_blocks(
+    path: str | PathLike[str],
+    options: ReadOptions | None = None,
+    *,
+    tags: Sequence[str] | None = None,
+    cadence: float | None = None,
+    notify: Notify = tell,
+) -> Iterator[Block]:
+    """Stream a file's samples, with no labels. `tags` and `cadence` are those of the model they are for."""
+    with _about(path, notify) as notice:
+        yield from _blocks(fspath(path), options or ReadOptions(), tags, cadence, False, notice)
 
 
 def read_runs(
@@ -21,27 +53,152 @@ def read_runs(
     tags: Sequence[str] | None = None,
     cadence: float | None = None,
     labels: bool = True,
-    notify: Callable[[str], None] = print,
+    notify: Notify = tell,
+    used: Callable[[Period], None] = lambda period: None,
 ) -> list[Run]:
-    """Read a file's runs. `tags` and `cadence` are those of the model that they are for."""
-    name = fspath(path)
-    if classic := re.fullmatch(r"d(\d\d)(_te)?\.dat", Path(name).name):
-        values = np.loadtxt(name)
-        values = values if values.shape[1] == len(_TE) else values.T.copy()
-        truth = np.full(len(values), canonical_label(classic[1]), dtype=object)
-        truth[: 160 if classic[2] else 0] = NORMAL
-        run = Run(name, _TE, values, None, truth if labels else None)
-    else:
-        import pandas as pd
+    """Read a file whole. It is one run, unless it is in Rieth's layout or has excluded periods.
 
-        frame = pd.read_csv(name, dtype={"fault": str, "mode": str}, float_precision="round_trip")
-        time, fault, mode = (frame.pop(c) if c in frame else None for c in ("time", "fault", "mode"))
-        run = Run(
-            name,
-            tuple(frame.columns),
-            frame.apply(pd.to_numeric, errors="coerce").to_numpy(float),
-            None if time is None else pd.to_datetime(time, utc=True).map(pd.Timestamp.timestamp).to_numpy(),
-            fault.fillna("0").map(canonical_label).to_numpy(object) if labels and fault is not None else None,
-            None if mode is None else mode.fillna("").to_numpy(object),
+    `used` hears of each of the options' periods that holds a sample.
+    """
+    options = options or ReadOptions()
+    with _about(path, notify) as notice:
+        blocks = _blocks(fspath(path), options, tags, cadence, labels, notice)
+        groups = [list(group) for _, group in groupby(blocks, key=lambda block: block.run)]
+        runs = [join([block.samples for block in group]) for group in groups]
+        if labels:
+            runs = _labelled(runs, groups, notice)
+        else:
+            options = ReadOptions(timezone=options.timezone, exclude=options.exclude)
+        if groups[0][0].run:
+            runs = [
+                replace(run, name="{} (fault {:g}, run {:g})".format(run.name, *group[0].run))
+                for run, group in zip(runs, groups, strict=True)
+            ]
+        return [part for run in runs for part in apply_periods(_timed(run, notice), options, used)]
+
+
+@contextmanager
+def _about(path: str | PathLike[str], notify: Notify) -> Iterator[Notify]:
+    """Put the file's name before each notice and error, and give no notice twice."""
+    said: set[str] = set()
+
+    def notice(message: str) -> None:
+        if message not in said and len(said) < _MAX_NOTICES:
+            said.add(message)
+            notify(f"{fspath(path)}: {message}")
+
+    try:
+        yield notice
+    except InputError as error:
+        raise InputError(f"{fspath(path)}: {error}") from None
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        lzma.LZMAError,
+        zipfile.BadZipFile,
+        pl.exceptions.PolarsError,
+    ) as error:
+        if isinstance(error, BrokenPipeError):
+            raise
+        if reason := getattr(error, "strerror", None):
+            raise InputError(f"{fspath(path)}: cannot read it: {reason}") from None
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"{fspath(path)}: is damaged or cut short ({cause}). Copy or export it again."
+        ) from None
+
+
+def _blocks(
+    name: str,
+    options: ReadOptions,
+    tags: Sequence[str] | None,
+    cadence: float | None,
+    labels: bool,
+    notify: Notify,
+) -> Iterator[Block]:
+    table = open_table(Path(name), options, notify)
+    columns, names = find_columns(table, options, tags or ()), list(table.names)
+    if long := find_long(table, columns):
+        table = widen(table, columns, long, options, cadence, notify)
+        columns = find_columns(table, options, tags or ())
+    if tags is None and (unknown := [c for c in options.ignore if not named([*names, *table.names], c)]):
+        notify(f"has no column {listing(unknown)} to ignore")
+    places = choose_tags(table, columns, options, tags, labels, notify)
+    numbered = bool(columns.rieth) and columns.label == columns.rieth[0]
+    if not labels:
+        columns.label = None
+    blocks = table_blocks(name, table, columns, places, options, notify)
+    if options.interval:
+        if columns.time is None:
+            raise InputError(
+                "has no times, so it cannot be resampled. Give --time-column, or drop --resample"
+            )
+        if cadence and cadence_differs(options.interval * np.arange(9, dtype=np.float64), cadence):
+            raise InputError(
+                f"--resample must match the model's cadence: give --resample {interval_text(cadence)}"
+            )
+        blocks = _resampled(blocks, options.interval)
+    count = 0
+    for block in blocks:
+        if not options.interval:
+            _check_cadence(block.samples, cadence, None if count == 0 else notify)
+        count += len(block.samples)
+        yield block if numbered else block._replace(numbers=None)
+    if not count:
+        raise InputError("has no samples under its header. Export it again.")
+
+
+def _check_cadence(samples: Run, cadence: float | None, notify: Notify | None) -> None:
+    """Refuse a file that starts at another cadence. Later on, it is only a stretch of uneven sampling."""
+    if samples.times is None or not cadence or not (own := cadence_differs(samples.times, cadence)):
+        return
+    found, wanted = interval_text(own), interval_text(cadence)
+    if notify:
+        notify(f"has a stretch that is not at the model's cadence of {wanted}. Consider --resample {wanted}")
+        return
+    remedy = f"Add --resample {wanted}"
+    if own > cadence:
+        remedy = (
+            f"Retrain with --resample {found}, or add --resample {wanted} to judge each sample as after a gap"
         )
-    return [run.with_tags(tags or run.tags)]
+    raise InputError(f"has a sample every {found}, and the model's cadence is {wanted}. {remedy}")
+
+
+def _resampled(blocks: Iterator[Block], interval: float) -> Iterator[Block]:
+    for key, group in groupby(blocks, key=lambda block: block.run):
+        held: list[Run] = []  # the last interval so far, which the next block may go on with
+        for block in group:
+            samples = join([*held, _timed(block.samples, lambda message: None)])
+            if not len(samples):
+                continue
+            numbers = interval_numbers(samples, interval)
+            cut = np.flatnonzero(np.diff(numbers, prepend=np.inf))[-1]
+            held = [resample(samples.rows(slice(cut, None)), interval)]
+            if cut:
+                yield Block(resample(samples.rows(slice(cut)), interval), key)
+        yield from (Block(samples, key) for samples in held)
+
+
+def _timed(run: Run, notify: Notify) -> Run:
+    if run.times is None or not (untimed := np.isnan(run.times)).any():
+        return run
+    notify(f"leaving out rows that have no time: {untimed.sum()}")
+    return run.rows(~untimed)
+
+
+def _labelled(runs: Sequence[Run], groups: Sequence[Sequence[Block]], notify: Notify) -> list[Run]:
+    first = runs[0]
+    if first.labels is None:
+        classic = is_tennessee_eastman(first.tags) and len(runs) == 1
+        return [replace(first, labels=labels_from_name(first.name, len(first)))] if classic else list(runs)
+    if groups[0][0].numbers is not None:
+        numbers = [np.concatenate([b.numbers for b in group if b.numbers is not None]) for group in groups]
+        longest = max(np.nanmax(own, initial=0) for own in numbers)
+        return [
+            replace(run, labels=with_rieth_lead_in(run.truth, own, longest, notify))
+            for run, own in zip(runs, numbers, strict=True)
+        ]
+    if any(NORMAL in run.truth for run in runs):
+        return list(runs)
+    return [replace(run, labels=np.where(run.truth == UNLABELLED, NORMAL, run.truth)) for run in runs]

@@ -1,0 +1,87 @@
+"""Periods that a user names as normal or as a fault, or leaves out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.errors import InputError
+from monitor.labels import NORMAL, UNLABELLED, canonical_label
+from monitor.times import to_iso
+from tools.reading.options import Period, ReadOptions
+from trainers.runs import Run
+
+
+def apply_periods(run: Run, options: ReadOptions, used: Callable[[Period], None]) -> list[Run]:
+    """Label a run's periods. An excluded period cuts it in two, so that no history passes through."""
+
+    def rows(period: Period) -> NDArray[np.bool_]:
+        if (inside := _inside(run, period, options.timezone)).any():
+            used(period)
+        return inside
+
+    if options.periods:
+        names = [canonical_label(str(period.label)) for period in options.periods]
+        # As with empty cells: once some of it is called normal, the rest is not assumed to be.
+        labels = run.truth.copy()
+        if run.labels is None and NORMAL in names:
+            labels[:] = UNLABELLED
+        for period, name in zip(options.periods, names, strict=True):
+            labels[rows(period)] = name
+        run = replace(run, labels=labels)
+    if not options.exclude:
+        return [run]
+    kept = ~np.any([rows(period) for period in options.exclude], axis=0)
+    edges = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
+    return [run.rows(slice(start, stop)) for start, stop in edges]
+
+
+def check_periods_used(options: ReadOptions, used: Sequence[Period], runs: Sequence[Run]) -> None:
+    """A period that holds no sample is a slip, which would leave a fault labelled as normal."""
+    for flag, periods in (("--period", options.periods), ("--exclude", options.exclude)):
+        for period in periods:
+            if period not in used:
+                times = [run.times for run in runs if run.times is not None]
+                span = (
+                    f" They run from {to_iso(min(map(min, times)))} to {to_iso(max(map(max, times)))}."
+                    if times
+                    else ""
+                )
+                raise InputError(f"{flag} {_text(period)} holds no sample of the files.{span}")
+
+
+def _text(period: Period) -> str:
+    return "..".join("" if bound is None else str(bound) for bound in (period.start, period.end))
+
+
+def _inside(run: Run, period: Period, zone: str | None) -> NDArray[np.bool_]:
+    inside = np.ones(len(run), bool)
+    for bound, is_end in ((period.start, False), (period.end, True)):
+        if bound is None:
+            continue
+        text = str(bound)
+        if text.isdecimal():
+            places, limit = np.arange(len(run), dtype=float), float(text)
+        elif run.times is None:
+            raise InputError(
+                f"has no times, so give the period {_text(period)} as row numbers, such as 0..399"
+            )
+        else:
+            places, limit = run.times, _moment(text, is_end, zone)
+        inside &= places <= limit if is_end else places >= limit
+    return inside
+
+
+def _moment(text: str, is_end: bool, zone: str | None) -> float:
+    try:
+        if len(text) == len("2026-01-31"):
+            moment = datetime.combine(date.fromisoformat(text), time())
+            moment += is_end * timedelta(days=1, microseconds=-1)
+        else:
+            moment = datetime.fromisoformat(text)
+    except (ValueError, OverflowError):
+        raise InputError(f"the period's bound {text!r} is not like 2026-01-31 or 2026-01-31T14:05") from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone or "UTC"))).timestamp()
