@@ -35,6 +35,7 @@ COMMANDS: dict[str, Command] = {
     "export": Command("export:export", "Write a unit's stored samples as training data"),
     "backup": Command("safekeeping:backup", "Copy a running daemon's state"),
     "keygen": Command("safekeeping:keygen", "Make a key pair for a daemon or a client"),
+    "bridge": Command("bridge:bridge", "Feed a daemon from an OPC UA server"),
     # Research
     "simulate": Command("simulate:simulate", "Write a labelled run of the Tennessee Eastman plant"),
 }
