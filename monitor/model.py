@@ -8,12 +8,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, get_type_hints
 
 import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
 
 from monitor import modelfile
 from monitor.errors import InputError
 from monitor.labels import SENSOR_PREFIX, UNKNOWN
 from monitor.plant import Plant
 from monitor.settings import AlarmDelays
+from monitor.stages import pca
+from monitor.stages.jit import F64
+from monitor.stages.mode import Envelopes
 from monitor.stages.pipeline import Stages
 from monitor.stream import Stream
 from monitor.verdict import Names
@@ -73,10 +78,22 @@ class Model:
         labels = ("", UNKNOWN, *self.faults, *(SENSOR_PREFIX + tag for tag in self.tags))
         return Names(self.tags, labels, tuple(self.modes))
 
+    @cached_property
+    def envelopes(self) -> Envelopes:
+        """Each mode's normal range."""
+        qualities = [stages.quality for stages in self.modes.values()]
+        return Envelopes(np.array([q.centre for q in qualities]), np.array([q.scale for q in qualities]))
+
     def limits(self, mode: str | None = None) -> Limits:
         """The T² and SPE limits in force, for the named mode or the first."""
-        pca = self.modes[mode or self.names.modes[0]].pca
-        return Limits(pca.t2_limit, pca.spe_limit)
+        stage = self.modes[mode or self.names.modes[0]].pca
+        return Limits(stage.t2_limit, stage.spe_limit)
+
+    def contributions(self, values: ArrayLike, mode: str | None = None) -> tuple[F64, F64]:
+        """Each tag's part of T², and of SPE, for samples in the order of `tags`. A bad reading has none."""
+        stages = self.modes[mode or self.names.modes[0]]
+        z = (np.atleast_2d(np.asarray(values, float)) - stages.quality.centre) / stages.quality.scale
+        return pca.contributions(stages.pca, np.where(np.isfinite(z), z, 0.0))
 
     def stream(self, *, delays: AlarmDelays | None = None, snapshot: bytes | None = None) -> Stream:
         """Start watching one unit, afresh or from where `Stream.snapshot` left it."""

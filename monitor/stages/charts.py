@@ -1,0 +1,59 @@
+"""A control chart on every feature. Together with the PCA limits they decide whether a sample is faulty."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.stages.features import KINDS, NOW, SLOW_MEAN
+from monitor.stages.jit import F32, entry, step
+
+
+class Charts(NamedTuple):
+    """Each array is kinds of feature by channels."""
+
+    centres: F32
+    gains: F32
+    """1 / the feature's standard deviation in normal running."""
+    tightness: F32
+    """1 / the limit, in those standard deviations, or 0 for a feature with no chart."""
+
+
+@step
+def standardise(charts: Charts, features: F32) -> None:
+    for kind in range(KINDS):
+        for at in range(features.shape[1]):
+            features[kind, at] = (features[kind, at] - charts.centres[kind, at]) * charts.gains[kind, at]
+
+
+@step
+def judge(charts: Charts, features: F32, levels: F32) -> float:
+    """Fill each channel's highest share of a limit, from standardised features, and return the highest of all.
+
+    Shares are squared, like T² and SPE. Means have a limit on either side, and powers only above.
+    """
+    for at in range(len(levels)):
+        levels[at] = abs(features[NOW, at]) * charts.tightness[NOW, at]
+    for kind in range(NOW + 1, KINDS):
+        mirror = np.float32(-1 if kind <= SLOW_MEAN else 0)
+        for at in range(len(levels)):
+            share = features[kind, at] * charts.tightness[kind, at]
+            levels[at] = max(levels[at], share, mirror * share)
+    highest = np.float32(0)
+    for at in range(len(levels)):
+        levels[at] *= levels[at]
+        highest = max(highest, levels[at])
+    return float(highest)
+
+
+@entry
+def _block(charts: Charts, features: F32, levels: F32) -> None:
+    for row in range(len(features)):
+        standardise(charts, features[row])
+        judge(charts, features[row], levels[row])
+
+
+def of_block(charts: Charts, features: F32) -> F32:
+    """Standardise a block of features in place, and return its levels, samples by channels."""
+    levels = np.empty((len(features), features.shape[2]), np.float32)
+    _block(charts, features, levels)
+    return levels

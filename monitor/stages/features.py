@@ -1,0 +1,118 @@
+"""Running averages of every channel. Steps show in the means, sticking valves and noise in the powers,
+and a faint wandering disturbance in the persistence.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.stages.jit import F32, entry, step
+from monitor.stages.residuals import KINDS as CHANNEL_KINDS
+
+NOW, FAST_MEAN, SLOW_MEAN, FAST_POWER, SLOW_POWER, PERSISTENCE = range(6)
+NAMES = ("now", "fast mean", "slow mean", "fast power", "slow power", "persistence")
+KINDS = len(NAMES)
+
+FAST, SLOW, SLOWEST = np.float32(0.3), np.float32(0.05), np.float32(0.007)
+_ONE = np.float32(1)
+_KNEE = np.float32(1 / 36)  # a channel is near linear within six standard deviations
+_RAISED = np.float32(2.2)  # a power that normal running seldom reaches
+_CARRY = np.float32(0.8)  # the share of an average that stands in for a reading that is not trusted
+
+
+class Averages(NamedTuple):
+    fast_mean: F32
+    slow_mean: F32
+    fast_power: F32
+    slow_power: F32
+    persistence: F32
+    """The average product of a channel and its earlier fast mean."""
+
+
+def new_averages(channels: int) -> Averages:
+    return Averages(*(np.full(channels, start, np.float32) for start in (0, 0, 1, 1, 0)))
+
+
+@step
+def eighth_root(value: np.float32) -> np.float32:
+    """Stands in for a logarithm, which does not vectorise."""
+    return np.sqrt(np.sqrt(np.sqrt(value)))
+
+
+@step
+def soften(value: np.float32, knee: np.float32) -> np.float32:
+    """The identity near 0, and a fourth root far from it."""
+    root = eighth_root(_ONE + knee * value * value)
+    return value / (root * root * root)
+
+
+@step
+def forget(averages: Averages) -> None:
+    for channel in range(len(averages.fast_mean)):
+        averages.fast_mean[channel] = averages.slow_mean[channel] = averages.persistence[channel] = 0.0
+        averages.fast_power[channel] = averages.slow_power[channel] = 1.0
+
+
+@step
+def update(averages: Averages, channels: F32, trust: F32, ceiling: np.float32, features: F32) -> None:
+    """Fill `features` (kinds by channels). No reading enters an average as more than `ceiling`."""
+    fast_mean, slow_mean, fast_power, slow_power, persistence = averages
+    now = features[NOW]
+    for at in range(len(channels)):
+        now[at] = soften(trust[at] * channels[at], _KNEE)
+    for at in range(len(channels)):
+        value, carried = min(max(now[at], -ceiling), ceiling), (_ONE - trust[at]) * _CARRY
+        power = value * value + (_ONE - trust[at]) - carried
+        persistence[at] += SLOWEST * (value * fast_mean[at] - (_ONE - carried) * persistence[at])
+        fast_mean[at] += FAST * (value - (_ONE - carried) * fast_mean[at])
+        slow_mean[at] += SLOW * (value - (_ONE - carried) * slow_mean[at])
+        fast_power[at] += FAST * (power - (_ONE - carried) * fast_power[at])
+        slow_power[at] += SLOW * (power - (_ONE - carried) * slow_power[at])
+    for at in range(len(channels)):
+        features[FAST_MEAN, at], features[SLOW_MEAN, at] = fast_mean[at], slow_mean[at]
+    for at in range(len(channels)):
+        features[FAST_POWER, at] = np.sqrt(fast_power[at]) - _ONE
+    for at in range(len(channels)):
+        features[SLOW_POWER, at] = np.sqrt(slow_power[at]) - _ONE
+    for at in range(len(channels)):
+        features[PERSISTENCE, at] = persistence[at] / np.sqrt(
+            np.sqrt(_ONE + persistence[at] * persistence[at])
+        )
+
+
+@step
+def quietness(averages: Averages, now: F32, trust: F32, so_far: float) -> float:
+    """A CUSUM of the evidence that a fault has ended, to which a sample adds at most 1.
+
+    It weighs each residual under normal running against the power that it has lately had.
+    """
+    odds = np.float32(0)
+    first = len(now) // CHANNEL_KINDS  # the tags themselves come back only as fast as the plant does
+    slow_power, persistence = averages.slow_power[first:], averages.persistence[first:]
+    now, trust = now[first:], trust[first:]
+    for at in range(len(now)):
+        power = max(slow_power[at], _ONE + persistence[at])
+        gain = np.float32(8) * (_ONE - _ONE / eighth_root(power)) - now[at] * now[at] * (_ONE - _ONE / power)
+        odds += gain * trust[at] if power > _RAISED else np.float32(0)
+    return max(so_far + min(max(odds, -6.0), 1.0), 0.0)
+
+
+@entry
+def _block(averages: Averages, channels: F32, trust: F32, features: F32, quiet: F32) -> None:
+    so_far = 0.0
+    for row in range(len(channels)):
+        update(averages, channels[row], trust[row], np.float32(np.inf), features[row])
+        quiet[row] = so_far = quietness(averages, features[row, NOW], trust[row], so_far)
+
+
+def of_block(channels: F32, trust: F32 | None = None) -> tuple[F32, F32]:
+    """The features (samples by kinds by channels) of a stretch of channels, and each sample's quietness."""
+    features, quiet = (
+        np.empty((len(channels), KINDS, channels.shape[1]), np.float32),
+        np.empty(len(channels), np.float32),
+    )
+    trust = np.ones(channels.shape, np.float32) if trust is None else np.ascontiguousarray(trust, np.float32)
+    _block(
+        new_averages(channels.shape[1]), np.ascontiguousarray(channels, np.float32), trust, features, quiet
+    )
+    return features, quiet

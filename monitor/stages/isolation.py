@@ -1,0 +1,97 @@
+"""Telling a faulty sensor from a faulty process.
+
+A sensor's error reaches only the channels that read that tag, each in a known proportion. So a tag is blamed
+when every other channel is calm, and of several such tags, the one whose proportions fit best.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.stages.features import eighth_root
+from monitor.stages.jit import F32, I32, step
+
+_RATE = np.float32(0.12)
+_CALM = 1.6  # a level that a channel which the sensor does not reach stays under
+_LARGEST = np.float32(1e12)
+
+
+class Footprints(NamedTuple):
+    """For each tag, a slice of the channels that read it."""
+
+    starts: I32
+    channels: I32
+    bias: F32
+    """A channel's mean for each unit of lasting error in the tag."""
+    noise: F32
+    """A channel's variance for each unit of the error's variance."""
+
+
+class Moments(NamedTuple):
+    """Running moments of the channels, not softened, so that the proportions hold."""
+
+    mean: F32
+    power: F32
+
+
+def new_moments(channels: int) -> Moments:
+    return Moments(np.zeros(channels, np.float32), np.ones(channels, np.float32))
+
+
+@step
+def update(moments: Moments, channels: F32, trust: F32, fresh: bool) -> None:
+    keep = np.float32(0) if fresh else np.float32(1) - _RATE
+    for at in range(len(channels)):
+        value = min(max(channels[at] * trust[at], -_LARGEST), _LARGEST)
+        moments.mean[at] = keep * moments.mean[at] + _RATE * value
+        moments.power[at] = keep * moments.power[at] + _RATE * value * value
+
+
+@step
+def _log(power: np.float32) -> np.float32:
+    return np.float32(8) * (eighth_root(max(power, np.float32(1))) - np.float32(1))
+
+
+@step
+def _fit(footprints: Footprints, moments: Moments, tag: int) -> float:
+    """How much of the channels' log power an error in `tag` explains."""
+    first, last = footprints.starts[tag], footprints.starts[tag + 1]
+    by_bias = by_noise = first
+    for at in range(first, last):
+        if abs(footprints.bias[at]) > abs(footprints.bias[by_bias]):
+            by_bias = at
+        if footprints.noise[at] > footprints.noise[by_noise]:
+            by_noise = at
+    bias = moments.mean[footprints.channels[by_bias]] / footprints.bias[by_bias]
+    spread = moments.power[footprints.channels[by_noise]] - (bias * footprints.bias[by_noise]) ** 2
+    noise = max(spread - np.float32(1), np.float32(0)) / footprints.noise[by_noise]
+    explained = 0.0
+    for at in range(first, last):
+        seen = _log(moments.power[footprints.channels[at]])
+        due = _log(np.float32(1) + (bias * footprints.bias[at]) ** 2 + noise * footprints.noise[at])
+        explained += seen * seen - (seen - due) ** 2
+    return explained
+
+
+@step
+def blame(footprints: Footprints, moments: Moments, levels: F32, worst: float) -> tuple[int, float]:
+    """Return the one tag that accounts for all that is abnormal, or -1, and its probability against its rivals."""
+    calm = min(_CALM, worst * 0.999)
+    abnormal = 0
+    for at in range(len(levels)):
+        abnormal += levels[at] > calm
+    blamed, best, odds = -1, 0.0, 1.0
+    for tag in range(len(footprints.starts) - 1):
+        if footprints.starts[tag + 1] - footprints.starts[tag] < abnormal:
+            continue
+        reached = 0
+        for at in range(footprints.starts[tag], footprints.starts[tag + 1]):
+            reached += levels[footprints.channels[at]] > calm
+        if reached == abnormal:
+            fit = _fit(footprints, moments, tag)
+            if blamed < 0 or fit > best:
+                odds = 1.0 if blamed < 0 else 1.0 + odds * np.exp(0.5 * (best - fit))
+                blamed, best = tag, fit
+            else:
+                odds += np.exp(0.5 * (fit - best))
+    return blamed, 1.0 / odds

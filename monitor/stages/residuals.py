@@ -1,0 +1,179 @@
+"""Each tag's departure from what the other tags, and the recent past, say that it should be.
+
+Control loops hide a fault in the measurement and leave it in these residuals. Every tag has three
+*channels*, each a sparse sum over the last few standardised samples with unit variance in normal running:
+the tag itself, its residual given the other tags, and its residual given the others and its own past.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.stages.jit import F32, F64, I32, entry, step
+
+OWN, STATIC, DYNAMIC = range(3)
+KINDS = 3
+
+# An estimate that stands in for many samples errs the same way in each, and slow averages would add that up.
+_LASTING_DOUBT = 30.0
+
+
+class Residuals(NamedTuple):
+    """Channel `kind * tags + tag` sums `weights * window[columns]` over its slice, its own tag first."""
+
+    starts: NDArray[np.uint32]
+    columns: NDArray[np.uint32]
+    """`lag * tags + tag`."""
+    weights: F64
+    offsets: F64
+    memory: F64
+    """Each tag's correlation with its previous sample."""
+    lags: int
+
+
+class Window(NamedTuple):
+    z: F64
+    """This sample, then each earlier one."""
+    error: F64
+    """The variance of each entry of `z` that is an estimate."""
+    doubt: F64
+    """`error`, enlarged for a tag that has been estimated for long."""
+    absent: I32
+    """For how many samples each tag has been estimated."""
+    clean: I32
+    """One number: how many samples in a row have held no estimate, or -1 with no history at all."""
+
+
+def new_window(tags: int, lags: int) -> Window:
+    size = tags * (lags + 1)
+    return Window(
+        np.zeros(size), np.zeros(size), np.zeros(size), np.zeros(tags, np.int32), np.full(1, -1, np.int32)
+    )
+
+
+@step
+def _sum(residuals: Residuals, channel: int, z: F64) -> float:
+    total = residuals.offsets[channel]
+    for at in range(residuals.starts[channel], residuals.starts[channel + 1]):
+        total += residuals.weights[at] * z[residuals.columns[at]]
+    return total
+
+
+@step
+def _variance(residuals: Residuals, channel: int, error: F64) -> float:
+    total = 0.0
+    for at in range(residuals.starts[channel], residuals.starts[channel + 1]):
+        total += residuals.weights[at] * residuals.weights[at] * error[residuals.columns[at]]
+    return total
+
+
+@step
+def _estimate(residuals: Residuals, window: Window, tags: int) -> None:
+    """Solve each absent tag's own equations for it, where they are surer than its last value."""
+    for _ in range(2):  # the second pass lets one estimate help another
+        for tag in range(tags):
+            if window.absent[tag] == 0:
+                continue
+            for kind in (STATIC, DYNAMIC):
+                channel = kind * tags + tag
+                own = residuals.weights[residuals.starts[channel]]
+                known = window.error[tag]
+                window.error[tag] = 0.0
+                error = (1.0 + _variance(residuals, channel, window.error)) / (own * own)
+                window.error[tag] = min(known, error)
+                if error < known:
+                    window.z[tag] -= _sum(residuals, channel, window.z) / own
+
+
+@step
+def drop_spikes(residuals: Residuals, window: Window, z: F64) -> None:
+    """Distrust a reading that leapt away for one sample, or it would echo through every lag."""
+    tags = len(z)
+    for tag in range(tags):
+        leap = abs(window.z[tag] - window.z[tags + tag])
+        usual = np.sqrt(2.0 * (1.0 - residuals.memory[tag]))
+        if leap > 4.0 * usual and abs(z[tag] - window.z[tags + tag]) < min(3.0 * usual, 0.5 * leap):
+            window.z[tag] = 0.5 * (z[tag] + window.z[tags + tag])
+            window.error[tag], window.doubt[tag] = usual * usual, 2.0 * usual * usual
+            window.clean[0] = min(window.clean[0], 0)
+
+
+@step
+def push(residuals: Residuals, window: Window, z: F64, doubted: int) -> None:
+    """Move the window on by one sample, estimating the `doubted` entries of `z` that are NaN."""
+    tags = len(z)
+    settled = doubted == 0 and window.clean[0] > residuals.lags
+    if window.clean[0] < 0:
+        for at in range(len(window.z)):
+            window.z[at] = 0.0 if np.isnan(z[at % tags]) else z[at % tags]
+            window.error[at], window.doubt[at] = 1.0, _LASTING_DOUBT
+        window.clean[0] = 0
+    for at in range(len(window.z) - 1, tags - 1, -1):
+        window.z[np.uint32(at)] = window.z[np.uint32(at - tags)]
+    if settled:
+        for tag in range(tags):
+            window.z[tag] = z[tag]
+        return
+    for at in range(len(window.z) - 1, tags - 1, -1):
+        window.error[at], window.doubt[at] = window.error[at - tags], window.doubt[at - tags]
+    for tag in range(tags):
+        if np.isnan(z[tag]):
+            memory = residuals.memory[tag]
+            window.z[tag] *= memory
+            window.error[tag] = 1.0 - memory * memory * (1.0 - window.error[tag])
+            window.absent[tag] = min(window.absent[tag] + 1, 1 << 30)
+        else:
+            window.z[tag], window.error[tag], window.absent[tag] = z[tag], 0.0, 0
+    if doubted:
+        _estimate(residuals, window, tags)
+    for tag in range(tags):
+        window.doubt[tag] = window.error[tag] * min(2.0 * window.absent[tag], _LASTING_DOUBT)
+    window.clean[0] = 0 if doubted else window.clean[0] + 1
+
+
+@step
+def compute(residuals: Residuals, window: Window, channels: F32, trust: F32) -> None:
+    """Fill every channel, and how far it rests on real readings: 1 wholly, 0 not at all."""
+    tags = len(window.absent)
+    for channel in range(len(channels)):
+        channels[channel] = _sum(residuals, channel, window.z)
+        trust[channel] = 1.0
+    if window.clean[0] <= residuals.lags:
+        for channel in range(len(channels)):
+            estimated = window.absent[channel % tags] > 0
+            trust[channel] = 0.0 if estimated else 1.0 / (1.0 + _variance(residuals, channel, window.doubt))
+
+
+@step
+def expected(residuals: Residuals, window: Window, tag: int) -> float:
+    """What normal running would give for a tag, standardised.
+
+    That is what the other tags imply, or the tag's mean where they too have left their normal range.
+    """
+    channel = STATIC * len(window.absent) + tag
+    implied = (
+        window.z[tag] - _sum(residuals, channel, window.z) / residuals.weights[residuals.starts[channel]]
+    )
+    return implied if abs(implied) < 3.5 else 0.0
+
+
+@entry
+def _block(residuals: Residuals, window: Window, z: F64, breaks: I32, channels: F32, trust: F32) -> None:
+    for row in range(len(z)):
+        if breaks[row]:
+            window.clean[0] = -1
+        doubted = 0
+        for tag in range(z.shape[1]):
+            doubted += np.isnan(z[row, tag])
+        push(residuals, window, z[row], doubted)
+        compute(residuals, window, channels[row], trust[row])
+
+
+def of_block(residuals: Residuals, z: F64, breaks: NDArray[np.bool_] | None = None) -> tuple[F32, F32]:
+    """The channels of a stretch of standardised samples, and the trust in each. `breaks` marks gaps in time."""
+    rows, tags = z.shape
+    channels, trust = np.empty((2, rows, KINDS * tags), np.float32)
+    marks = np.zeros(rows, np.int32) if breaks is None else breaks.astype(np.int32)
+    _block(residuals, new_window(tags, residuals.lags), np.array(z, order="C"), marks, channels, trust)
+    return channels, trust
