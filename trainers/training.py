@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
+from threadpoolctl import threadpool_limits
 
-from monitor.labels import NORMAL
+from monitor.errors import InputError
 from monitor.model import Model
-from monitor.stages.pca import Pca
-from monitor.stages.pipeline import Stages
+from trainers.history import gather
+from trainers.normal.baseline import fit_baseline
 from trainers.options import Options
+from trainers.recipes import RECIPES
+from trainers.recipes.recipe import Job
 from trainers.runs import Run
 
 
@@ -17,31 +19,27 @@ def train(
 ) -> Model:
     """Fit a recipe. `progress` hears the name of each step as it begins."""
     options = options or Options()
-    progress("Fitting PCA")
-    tags = runs[0].tags
-    normal = np.vstack([run.with_tags(tags).values[run.truth == NORMAL] for run in runs])
-    centre, scale = np.nanmean(normal, axis=0), np.nanstd(normal, axis=0, ddof=1) + 1e-12
-    z = np.nan_to_num((normal - centre) / scale)
-    _, singular, vectors = np.linalg.svd(z, full_matrices=False)
-    k = options.components or min(9, len(tags) - 1)
-    variances, loadings = singular[:k] ** 2 / (len(z) - 1), np.ascontiguousarray(vectors[:k])
-    scores = z @ loadings.T
-    t2, spe = (scores**2 / variances).sum(axis=1), ((z - scores @ loadings) ** 2).sum(axis=1)
-    pca = Pca(loadings, variances, float(np.quantile(t2, 0.995)), float(np.quantile(spe, 0.995)))
-    times = runs[0].times
+    if options.recipe not in RECIPES:
+        raise InputError(f"there is no recipe {options.recipe!r}. Choose from {', '.join(RECIPES)}.")
+    notes: list[str] = []
+    history = gather(runs, options.cadence, notes)
+    progress("Learning normal running")
+    with threadpool_limits(1):  # sums then run in one order, so the model's id does not depend on the cores
+        job = Job(history, history.faults, fit_baseline(history, notes), options, progress, notes)
+        fitted = RECIPES[options.recipe](job)
     return Model(
-        tags=tags,
-        faults=(),
-        modes={options.mode: Stages(centre, scale, pca)},
-        cadence=None if times is None else float(np.median(np.diff(times))),
+        tags=history.tags,
+        faults=history.faults,
+        modes={options.mode: fitted.stages},
+        cadence=history.cadence,
         plant=options.plant,
         delays=options.delays,
         record={
             "recipe": options.recipe,
             "seed": options.seed,
             "trained_on": [{"name": run.name, "samples": len(run)} for run in runs],
-            "stages": [{"stage": "pca", "method": "PCA T² and SPE", "size": k}],
-            "validation": {},
-            "notes": [],
+            "stages": fitted.summary,
+            "validation": fitted.validation,
+            "notes": notes,
         },
     )

@@ -1,0 +1,1 @@
+"""Learning normal running: scales, residuals, principal components and limits."""

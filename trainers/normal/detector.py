@@ -1,0 +1,51 @@
+"""The default detector: PCA limits and residual charts, calibrated together to one false-positive rate."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.plant import Plant
+from monitor.stages.jit import F64
+from monitor.stages.pipeline import Stages
+from monitor.verdict import FIRST_FAULT, NO_FAULT
+from trainers.normal import pca
+from trainers.normal.baseline import Baseline
+from trainers.normal.charts import fit_charts
+from trainers.normal.residuals import footprints
+from trainers.normal.tails import freedom
+
+DEFAULT_RATE = 0.002
+_PCA_SHARE = 0.005  # of the rate; T² and SPE wander slowly, so their false positives become alarms
+_PATIENCE = 20  # quiet samples that end a fault whose habits are not known
+_SENSOR_PATIENCE = 8
+
+
+class Detector(NamedTuple):
+    stages: Stages
+    """They call every process fault unknown."""
+    held_out_scores: F64
+
+
+def fit_detector(
+    baseline: Baseline, tags: tuple[str, ...], faults: int, plant: Plant, components: int, rate: float
+) -> Detector:
+    statistics = pca.held_out_statistics(baseline.z, components)
+    slowest = float(freedom(baseline.z).min())
+    limits = pca.calibrated(
+        pca.textbook(baseline.z, components, rate), statistics, slowest, rate * _PCA_SHARE
+    )
+    shares = (statistics / [limits.t2_limit, limits.spe_limit]).max(axis=1)
+    charts, scores = fit_charts(baseline, np.resize(shares, len(baseline.held_out)), rate)
+
+    first_sensor = FIRST_FAULT + faults
+    actuators = np.array([tag in plant.tags and plant.tags[tag].actuator for tag in tags])
+    stuck = np.where(
+        actuators & (baseline.quality.restless > 0), first_sensor + np.arange(len(tags)), NO_FAULT
+    )
+    stages = baseline.plain_stages(limits, faults)._replace(
+        quality=baseline.quality._replace(stuck_fault=stuck.astype(np.int32)),
+        charts=charts,
+        footprints=footprints(baseline.residuals),
+        patience=np.repeat(np.array([_PATIENCE, _SENSOR_PATIENCE], np.int32), [first_sensor, len(tags)]),
+    )
+    return Detector(stages, scores)

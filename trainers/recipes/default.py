@@ -1,0 +1,33 @@
+"""The default: PCA limits and residual charts detect, and an MSSA-tuned PNN on selected features names."""
+
+import numpy as np
+
+from trainers.normal import pca
+from trainers.normal.detector import DEFAULT_RATE, fit_detector
+from trainers.recipes.pca import TEXTBOOK_RATE
+from trainers.recipes.recipe import Fitted, Job, stage
+
+
+def fit(job: Job) -> Fitted:
+    job.progress("Setting limits on held-out normal data")
+    rate, components = job.options.false_positive_rate or DEFAULT_RATE, job.components
+    stages, scores = fit_detector(
+        job.baseline, job.history.tags, len(job.faults), job.options.plant, components, rate
+    )
+    textbook = pca.textbook(job.baseline.z, components, TEXTBOOK_RATE)
+    summary = [
+        stage("residuals", "sparse regression on other tags and lags", len(stages.residuals.weights)),
+        stage("features", "running means, powers and persistence", stages.charts.centres.size),
+        stage(
+            "pca",
+            "PCA, limits for T² and SPE calibrated on held-out normal data",
+            components,
+            t2_limit=stages.pca.t2_limit,
+            spe_limit=stages.pca.spe_limit,
+            textbook_t2_limit=textbook.t2_limit,
+            textbook_spe_limit=textbook.spe_limit,
+        ),
+        stage("charts", "control limits on the features", np.count_nonzero(stages.charts.tightness)),
+        stage("isolation", "a sensor's footprint in the residuals", len(job.history.tags)),
+    ]
+    return Fitted(stages, summary, {"false_positives": float(np.mean(scores > 1))})
