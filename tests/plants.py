@@ -5,7 +5,7 @@ import numpy as np
 from monitor.labels import NORMAL
 from trainers.runs import Run
 
-TAGS = ("flow", "level", "pressure", "temperature", "speed", "power", "valve", "coolant")
+TAGS = ("coolant", "flow", "level", "power", "pressure", "speed", "temperature", "valve")  # a model's order
 START = 1_767_225_600.0  # 2026-01-01T00:00:00Z
 CADENCE = 180.0
 _MIXING = np.random.default_rng(7).normal(size=(3, len(TAGS)))
@@ -23,11 +23,11 @@ def toy_run(seed, samples=600, fault=None, start=200, end=None):
         rows = slice(start, end)
         labels[rows] = fault
         if fault == "leak":
-            values[rows, :3] += [8.0, -6.0, -5.0]
+            values[rows, [1, 2, 4]] += [8.0, -6.0, -5.0]
         elif fault == "fouling":
-            values[rows, 3:6] += [7.0, -5.0, 6.0]
+            values[rows, [6, 5, 3]] += [7.0, -5.0, 6.0]
         else:
-            values[rows, 6:] += (6 * (-1.0) ** np.arange(samples))[rows, None] * [1, -1]
+            values[rows, [7, 0]] += (6 * (-1.0) ** np.arange(samples))[rows, None] * [1, -1]
     return Run(f"{fault or 'normal'}_{seed}", TAGS, values, START + CADENCE * np.arange(samples), labels)
 
 
