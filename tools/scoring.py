@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from monitor.columns import Coded, verdict_columns
 from monitor.errors import InputError
 from monitor.model import Model
-from monitor.verdict import Verdicts
+from monitor.verdict import Names, Verdicts
 from tools.reading.options import ReadOptions
 from tools.reading.reader import read_blocks
 from tools.reading.samples import Block
@@ -84,8 +85,9 @@ def _score_file(
 ) -> Iterator[bytes]:
     blocks = read_blocks(path, options, tags=model.tags, cadence=model.cadence, notify=notify)
     name, row = _cell(os.fsencode(shown or path).decode(errors="replace")), 0
+    names = Names(*(tuple(map(_cell, texts)) for texts in model.names))
     for samples, verdicts in _ahead(_judge(model, _ahead(blocks))):
-        yield _csv(name, row, samples.times, verdicts)
+        yield _csv(name, row, samples.times, replace(verdicts, names=names))
         row += len(samples)
 
 
@@ -116,27 +118,22 @@ def _ahead(items: Iterator[T]) -> Iterator[T]:
 
 def _csv(name: str, first_row: int, times: NDArray[np.float64] | None, verdicts: Verdicts) -> bytes:
     """Write a block, under a header."""
-    rows = len(verdicts)
-    micros = pl.Series(np.full(rows, np.nan) if times is None else (times * 1e6).round(), nan_to_null=True)
-    stamps = micros.cast(pl.Int64).cast(pl.Datetime("us")).dt.to_string("%Y-%m-%dT%H:%M:%S%.6fZ")
-    columns = {
-        "file": pl.repeat(name, rows, eager=True),
-        "row": np.arange(first_row, first_row + rows),
-        "time": stamps.str.replace(".000000", "", literal=True),
-        **{title: _series(column) for title, column in verdict_columns(verdicts).items()},
-    }
-    pl.DataFrame(columns).write_csv(text := io.BytesIO())
+    numbers: dict[str, NDArray[Any]] = {"row": np.arange(first_row, first_row + len(verdicts))}
+    numbers["time"] = np.full(len(verdicts), np.nan) if times is None else (times * 1e6).round()
+    stamps = pl.col("time").cast(pl.Int64).cast(pl.Datetime("us")).dt.to_string("%Y-%m-%dT%H:%M:%S%.6fZ")
+    cells = [pl.lit(name).alias("file"), pl.col("row"), stamps.str.replace(".000000", "", literal=True)]
+    for title, column in verdict_columns(verdicts).items():
+        if isinstance(column, Coded):
+            texts = pl.Series(title, [text or None for text in column.texts], pl.String)
+            cells.append(pl.lit(texts).gather(pl.col(title)))
+        else:
+            cells.append(pl.col(title))
+        numbers[title] = np.ascontiguousarray(column.codes if isinstance(column, Coded) else column)
+    pl.DataFrame(numbers, nan_to_null=True).select(cells).write_csv(text := io.BytesIO())
     return text.getvalue()
-
-
-def _series(column: Coded | NDArray[Any]) -> pl.Series:
-    if not isinstance(column, Coded):
-        return pl.Series(np.ascontiguousarray(column), nan_to_null=True)
-    texts = pl.Series([_cell(text) or None for text in column.texts], dtype=pl.String)
-    return texts.gather(np.ascontiguousarray(column.codes))
 
 
 def _cell(text: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
-    text = text if text.isprintable() else printable(text)
+    text = printable(text)
     return f"'{text}" if _FORMULA.match(text) else text

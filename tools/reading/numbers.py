@@ -59,11 +59,13 @@ class Numbers:
     def read(self, chunk: pl.DataFrame, columns: Sequence[int]) -> NDArray[np.float64]:
         """Return rows by `columns`, with NaN for each bad reading."""
         values = np.full((len(columns), len(chunk)), np.nan)
+        if not columns:
+            return values.T
         cells = chunk.get_columns()
-        texts = [at for at, column in enumerate(columns) if cells[column].dtype == pl.String]
-        for at, column in enumerate(columns):
-            if cells[column].dtype == pl.Float64:
-                values[at] = cells[column].to_numpy()
+        kinds = chunk.dtypes
+        texts = [at for at, column in enumerate(columns) if kinds[column] == pl.String]
+        if floats := [at for at, column in enumerate(columns) if kinds[column] == pl.Float64]:
+            values[floats] = pl.DataFrame([cells[columns[at]] for at in floats]).to_numpy().T
         if texts and len(chunk):
             stacked = pl.concat([cells[columns[at]] for at in texts])
             values[texts] = self._read_text(stacked, chunk[LINE]).reshape(len(texts), -1)

@@ -59,10 +59,11 @@ def _dates(text: str) -> dict[str, date]:
     found = {}
     if numeric := _NUMERIC_DATE.fullmatch(text):
         for order in ORDERS:
-            parts = dict(zip(order, numeric.group(1, 3, 4), strict=True))
-            with suppress(ValueError):
-                year = "%Y" if len(parts["y"]) > 2 else "%y"
-                found[order] = datetime.strptime("{y} {m} {d}".format(**parts), f"{year} %m %d").date()
+            year, month, day = (numeric.group(1, 3, 4)[order.index(part)] for part in "ymd")
+            century = 0 if len(year) == 4 else 2000 if int(year) < 69 else 1900
+            if len(year) in (2, 4) and len(day) <= 2:
+                with suppress(ValueError):
+                    found[order] = date(century + int(year), int(month), int(day))
     elif _OTHER_DATE.fullmatch(text):
         with suppress(ValueError, OverflowError):
             # A part that the text lacks comes from the default, so two defaults show whether it is whole.

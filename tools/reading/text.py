@@ -21,7 +21,7 @@ from tools.reading.table import HEAD_ROWS, LINE, Table, check_width, text_frame
 _SEPARATORS = "\t;|, "  # a comma comes late, since it may be the decimal mark
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _BINARY = re.compile(r"[\x01-\x08\x0e-\x19]")
-_CHUNK_CHARACTERS = 2**21
+_CHUNK_CHARACTERS = 2**20
 _MAX_LINE = 2**22
 
 Opener = Callable[[], IO[bytes]]

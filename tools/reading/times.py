@@ -17,7 +17,8 @@ from tools.reading.stamps import CLOCK_WITHOUT_COLONS, ORDERS, STAMP, Day, midni
 from tools.reading.table import LINE, Table
 
 _SPREADSHEET_DAYS_TO_1970 = 25_569
-_YEAR_9999 = 253_370_764_800
+_LATEST = 3e10  # seconds, some centuries on
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(?:\.\d+)?(Z|\+00:00|)")
 
 
 class Stamps(NamedTuple):
@@ -58,9 +59,16 @@ class Clock:
             seconds = np.where(abs(seconds - seconds.round()) < 0.05, seconds.round(), seconds.round(3))
         else:
             seconds = count / round(1 / unit)
-        return Stamps(np.where(abs(seconds) < _YEAR_9999 / 9, seconds, np.nan), np.full(len(chunk), unit > 1))
+        return Stamps(np.where(abs(seconds) < _LATEST, seconds, np.nan), np.full(len(chunk), unit > 1))
 
     def _read_text(self, text: pl.Series, lines: pl.Series) -> Stamps:
+        if (iso := _ISO.fullmatch(text[0] or "") if len(text) else None) and not text.null_count():
+            # The usual spelling has a parser that is ten times as quick.
+            times = text.str.to_datetime(
+                f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{iso[2]}", time_unit="us", strict=False, cache=False
+            )
+            if not times.null_count():
+                return Stamps(times.dt.epoch("us").to_numpy() / 1e6, np.full(len(text), not iso[2]))
         parts = _parts(text)
         keys = parts.select("before", "after").unique(maintain_order=True).with_row_index("day")
         which = parts.join(keys, on=["before", "after"], how="left", maintain_order="left")["day"].to_numpy()
