@@ -7,7 +7,7 @@ from monitor.intake import interval_text, listing
 from monitor.labels import label_order
 from monitor.model import Model
 from monitor.plant import Plant
-from tools.terminal import percent, printable, table
+from tools.terminal import percent, table
 
 _SHARES = ("detection", "diagnosis", "false_positive")
 
@@ -49,7 +49,7 @@ def full_summary(model: Model) -> str:
 
 
 def _text(*paragraphs: list[str]) -> str:
-    return printable("\n\n".join("\n".join(lines) for lines in paragraphs if lines))
+    return "\n\n".join("\n".join(lines) for lines in paragraphs if lines)
 
 
 def _section(title: str, lines: list[str]) -> list[str]:

@@ -11,6 +11,12 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def show(text: str) -> None:
+    """Give a result, on standard output, whatever the terminal's encoding."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(printable(text).encode(encoding, "backslashreplace").decode(encoding))
+
+
 def tell(message: str) -> None:
     """Give progress or a notice, on standard error."""
     print(printable(message), file=sys.stderr, flush=True)

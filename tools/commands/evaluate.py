@@ -9,7 +9,7 @@ from typer import Argument, Option
 from monitor.model import Model
 from tools.commands.file_flags import Config, reads_files
 from tools.reading import ReadOptions, evaluation_files, read_for_model
-from tools.terminal import percent, printable, table, tell
+from tools.terminal import percent, show, table, tell
 from trainers.evaluation import Evaluation, NormalFigures, score_run, summarise
 
 
@@ -30,7 +30,7 @@ def evaluate(
         tell(f"{name}: the model was trained on this file, so its figures flatter the model")
     scored = [score_run(model, run) for run in runs]
     evaluation = summarise(model, scored)
-    print(json.dumps(evaluation.as_dict(), indent=2) if as_json else _text(model, evaluation))
+    show(json.dumps(evaluation.as_dict(), indent=2) if as_json else _text(model, evaluation))
 
 
 def _text(model: Model, evaluation: Evaluation) -> str:
@@ -52,7 +52,7 @@ def _text(model: Model, evaluation: Evaluation) -> str:
         rows.append(["All", str(rest.runs), *shares, *counts, percent(rest.false_positives), ""])
         lines += [*table(rows, "<>>>>>><"), "", "Delay is the median number of samples to the alarm."]
         lines += _normal_line("Normal samples of fault runs", rest)
-    return printable("\n".join(lines + _normal_line("Normal runs", evaluation.normal_runs)))
+    return "\n".join(lines + _normal_line("Normal runs", evaluation.normal_runs))
 
 
 def _normal_line(title: str, figures: NormalFigures) -> list[str]:

@@ -1,5 +1,6 @@
 """`faultwatch inspect`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from typer import Argument, Option
 
 from monitor.model import Model
 from tools.summary import full_summary
+from tools.terminal import show
 
 
 def inspect(
@@ -16,8 +18,6 @@ def inspect(
 ) -> None:
     """Say what a model holds, and what it was trained on."""
     model = Model.load(model_file)
-    print(
-        msgspec.json.format(msgspec.json.encode(model.describe())).decode()
-        if as_json
-        else full_summary(model)
-    )
+    # msgspec writes NaN as null, which keeps the text valid JSON.
+    described = msgspec.json.decode(msgspec.json.encode(model.describe()))
+    show(json.dumps(described, indent=2) if as_json else full_summary(model))

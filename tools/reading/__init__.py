@@ -1,7 +1,7 @@
 """The one reader: users' files, as they save them, become runs."""
 
 from tools.reading.folders import classic_folder, evaluation_files, scoring_files, training_files
-from tools.reading.history import read_for_model, read_history
+from tools.reading.history import read_adaptation, read_for_model, read_history
 from tools.reading.options import Period, ReadOptions
 from tools.reading.reader import read_blocks, read_runs
 
@@ -10,6 +10,7 @@ __all__ = [
     "ReadOptions",
     "classic_folder",
     "evaluation_files",
+    "read_adaptation",
     "read_blocks",
     "read_for_model",
     "read_history",

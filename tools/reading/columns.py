@@ -94,7 +94,10 @@ def find_columns(table: Table, options: ReadOptions, tags: Sequence[str] = ()) -
     free = [at for at in free if at not in found.rieth]
     found.time = _find_time(table, free, options.time_column)
     taken = {*found.rieth, *(found.time[:2] if found.time else ())}
-    found.counters = [at for at in free if at not in taken and _is_counter(names[at], table.examples[at])]
+    timing = named(names, options.time_column) if options.time_column else []
+    found.counters = [
+        at for at in free if at not in taken and (at in timing or _is_counter(names[at], table.examples[at]))
+    ]
     found.rest = [at for at in found.rest if at not in taken and at not in found.counters]
     return found
 
@@ -118,13 +121,23 @@ def _find_time(table: Table, free: Sequence[int], wanted: str | None) -> TimeCol
         raise InputError(f"has no column {wanted!r} for --time-column. It has {listing(names)}")
     clocks = (at for at in order if mostly(is_clock, examples[at]))
     dated = [at for at in chosen if mostly(is_stamp, examples[at])]
+    if (
+        len(dated) > 1
+        and 2 * len(dated) == len(free)
+        and any(examples[at] != examples[dated[0]] for at in dated)
+        and dated == list(free[::2])
+    ):
+        raise InputError(
+            "has a column of times for each tag, and they differ. Export it with one time for each row, "
+            "or as rows of time, tag and value."
+        )
     if dated:
         at = max(dated, key=lambda at: (is_time_name(names[at]), len(set(examples[at]))))
         whole_days = all(re.fullmatch(r"[^:]*([T ]0?0:00(:00(\.0+)?)?)?", cell) for cell in examples[at])
         return TimeColumn(at, next(clocks, None) if whole_days else None)
     for at in chosen:
         certain = wanted is not None or is_time_name(names[at])
-        if not examples[at] or not (certain or _PERHAPS_TIME.fullmatch(plain_name(names[at]))):
+        if not examples[at] or not (certain or (at == 0 and _PERHAPS_TIME.fullmatch(plain_name(names[at])))):
             continue
         if certain and mostly(_DATE_IN_DIGITS.fullmatch, examples[at]):
             return TimeColumn(at, next(clocks, None))
@@ -186,6 +199,8 @@ def choose_tags(
             f"the column {suspect[0]!r} looks like a label. Use it as one with --label-column {suspect[0]}, "
             f"or leave it out with --ignore {suspect[0]}"
         )
+    if columns.time is None and (clocks := [names[at] for at in columns.counters if is_time_name(names[at])]):
+        notify(f"the column {clocks[0]} holds no dates, so the samples are taken as evenly spaced")
     if tags is not None:
         found = locate_tags(tags, list(places), notify)
         groups = list(places.values())

@@ -40,7 +40,9 @@ def classic_folder() -> Path:
 
 def training_files(paths: Paths) -> list[str]:
     """A classic folder stands for `d00.dat` to `d21.dat` and `d00_te.dat`; any other, for its tables."""
-    return _expand(paths, _TRAINING)
+    files = _expand(paths, _TRAINING)
+    # A run that came twice would be validated on its own copy.
+    return list({Path(path).resolve(): path for path in files}.values())
 
 
 def evaluation_files(paths: Paths) -> list[str]:

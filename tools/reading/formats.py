@@ -50,8 +50,8 @@ def _parquet(source: Path | bytes) -> Table:
 
     def frames() -> Iterator[pl.DataFrame]:
         rows = chunk_rows(head.width)
-        for start in range(0, scan.select(pl.len()).collect().item(), 16 * rows):
-            yield from scan.slice(start, 16 * rows).collect().iter_slices(rows)
+        for start in range(0, scan.select(pl.len()).collect().item(), 8 * rows):
+            yield from scan.slice(start, 8 * rows).collect().iter_slices(rows)
 
     return typed_table(head.columns, frames, head)
 

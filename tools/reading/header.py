@@ -51,7 +51,10 @@ def _above_data(rows: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
 def _merit(row: Sequence[str], usual_width: int) -> float:
     """How much a row looks like column names: many distinct words, and one that names the time."""
     cells = [cell for cell in row if cell]
-    if 2 * len(cells) < usual_width or not cells or any(map(is_stamp, cells)):
+    if 2 * len(cells) < usual_width or not cells:
+        return 0
+    stamps = sum(map(is_stamp, cells))  # among many words, one may be a tag such as 10-02-01
+    if stamps and (is_stamp(cells[0]) or len(set(cells)) < 5 * stamps or any(map(is_number, cells))):
         return 0
     if len(cells) > 2 and cells == [str(number) for number in range(len(cells))]:
         return len(cells)  # a data frame's default names

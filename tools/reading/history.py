@@ -8,10 +8,11 @@ import numpy as np
 
 from monitor.errors import InputError
 from monitor.intake import cadence_differs, cadence_of, interval_text, listing
+from monitor.labels import NORMAL, UNLABELLED
 from monitor.tags import match_tags
 from tools.reading.folders import Paths
 from tools.reading.options import Period, ReadOptions
-from tools.reading.periods import check_periods_used
+from tools.reading.periods import stretches, unused_periods
 from tools.reading.reader import read_runs
 from tools.terminal import tell
 from trainers.runs import Run
@@ -24,41 +25,72 @@ def read_history(
     paths: Paths, options: ReadOptions | None = None, notify: Callable[[str], None] = tell
 ) -> list[Run]:
     """Read training files into runs that share their tags, their cadence and the spelling of labels."""
-    options = options or ReadOptions()
-    runs = _read_all(paths, options, notify=notify)
+    options, used = options or ReadOptions(), list[Period]()
+    runs = [run for path in paths for run in read_runs(path, options, notify=notify, used=used.append)]
+    # Such a slip would leave a fault labelled as normal.
+    for slip in unused_periods(options, used, runs):
+        raise InputError(slip)
+    _check_not_empty(runs, options)
     if not options.resample:
         _check_cadences(runs)
     return _same_labels(_same_tags(runs, notify))
 
 
 def read_for_model(
-    paths: Paths,
-    model: "Model",
-    options: ReadOptions | None = None,
-    *,
-    labels: bool = True,
-    notify: Callable[[str], None] = tell,
+    paths: Paths, model: "Model", options: ReadOptions | None = None, notify: Callable[[str], None] = tell
 ) -> list[Run]:
-    """Read files into runs with a model's tags, at its cadence, and with its spelling of faults."""
-    runs = _read_all(
-        paths, options or ReadOptions(), tags=model.tags, cadence=model.cadence, labels=labels, notify=notify
+    """Read labelled files into runs with a model's tags, at its cadence, and with its spelling of faults."""
+    options, used = options or ReadOptions(), list[Period]()
+    runs = _read_for(model, paths, options, notify=notify, used=used.append)
+    for slip in unused_periods(options, used, runs):
+        notify(slip)
+    _check_not_empty(runs, options)
+    return runs
+
+
+def read_adaptation(
+    normal: Paths,
+    unlabelled: Paths,
+    labelled: Paths,
+    model: "Model",
+    options: ReadOptions,
+    notify: Callable[[str], None] = tell,
+) -> tuple[list[Run], list[Run], list[Run]]:
+    """Read the three kinds of file from which a mode is adapted."""
+    used: list[Period] = []
+    calm, unknown, known = (
+        _read_for(model, paths, options, labels=labels, notify=notify, used=used.append)
+        for paths, labels in ((normal, True), (unlabelled, False), (labelled, True))
     )
+    for slip in unused_periods(options, used, calm + unknown + known):
+        notify(slip)
+    _check_not_empty(calm + known, options)
+    for run in calm:
+        if others := (run.truth != NORMAL).sum():
+            notify(f"{run.name}: leaving out {others:,} samples that are not labelled normal")
+    calm = [part for run in calm for part in stretches(run, run.truth == NORMAL)]
+    if not calm:
+        raise InputError("--normal: its files hold no normal samples. Give faults with --labelled")
+    return calm, [replace(run, labels=np.full(len(run), UNLABELLED, dtype=object)) for run in unknown], known
+
+
+def _read_for(model: "Model", paths: Paths, options: ReadOptions, **how: Any) -> list[Run]:
+    runs = [
+        run
+        for path in paths
+        for run in read_runs(path, options, tags=model.tags, cadence=model.cadence, **how)
+    ]
     return _same_labels(runs, model.faults)
 
 
-def _read_all(paths: Paths, options: ReadOptions, labels: bool = True, **how: Any) -> list[Run]:
-    """A label column or a period may be absent from some files, but a slip makes it absent from all."""
-    used: list[Period] = []
-    runs = [run for path in paths for run in read_runs(path, options, labels=labels, used=used.append, **how)]
-    if labels:
-        check_periods_used(options, used, runs)
+def _check_not_empty(runs: Sequence[Run], options: ReadOptions) -> None:
+    """Some files may lack the label column, being all normal. If all lack it, it is misspelt."""
     if not runs:
         raise InputError("--exclude leaves no samples. Shorten its periods.")
-    if labels and options.label_column and all(run.labels is None for run in runs):
+    if options.label_column and all(run.labels is None for run in runs):
         raise InputError(
             f"--label-column: no file has a column {options.label_column!r}. Check its spelling."
         )
-    return runs
 
 
 def _check_cadences(runs: Sequence[Run]) -> None:

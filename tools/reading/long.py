@@ -24,6 +24,8 @@ _TAG = re.compile(
 _VALUE = re.compile(r"(tag|numeric|measured)?(value|val|reading|measurement|wert|messwert|valor|valeur)")
 _QUALITY = re.compile(r"(opc|data)?(quality|status)(code)?")
 _BAD_QUALITY = r"(?i)^\s*(bad|uncertain|questionable)"
+_ID = re.compile(r"\d+(\.0)?")
+_MOST_NUMBER_COLUMNS = 5  # such as a tag's number, its value, quality and range
 _HOLD = 3  # of a tag's usual intervals, after which its last reading is stale
 _SAME_SCANS = 1.2  # tags are read together if there are hardly more scans than the busiest has readings
 _MAX_CELLS = 200_000_000
@@ -42,19 +44,21 @@ def find_long(table: Table, columns: Columns) -> Long | None:
         return [at for at in columns.rest if pattern.fullmatch(plain_name(table.names[at]))]
 
     tags, values, qualities = called(_TAG), called(_VALUE), called(_QUALITY)
+    numeric = [at for at in columns.rest if mostly(is_number, table.examples[at])]
+    tags = [at for at in tags if at not in numeric or all(map(_ID.fullmatch, table.examples[at]))]
+    if len(numeric) > _MOST_NUMBER_COLUMNS:
+        return None
     if not (tags and values):
         others = [at for at in columns.rest if at not in qualities]
         if len(others) != 2 or columns.time is None:
             return None
         stamps = table.examples[columns.time.at]
         hinted = tags or values or len(set(stamps)) <= len(stamps) / 2
-        values = [at for at in others if mostly(is_number, table.examples[at])]
+        values = [at for at in others if at in numeric]
         tags = [at for at in others if at not in values and len(table.examples[at]) > 0.9 * len(stamps)]
         if not (hinted and tags and values):
             return None
-    tag = min(
-        tags, key=lambda at: (mostly(is_number, table.examples[at]), plain_name(table.names[at]) == "name")
-    )
+    tag = min(tags, key=lambda at: (at in numeric, plain_name(table.names[at]) == "name"))
     return Long(tag, values[0], qualities[0] if qualities else None)
 
 

@@ -34,23 +34,27 @@ def apply_periods(run: Run, options: ReadOptions, used: Callable[[Period], None]
         run = replace(run, labels=labels)
     if not options.exclude:
         return [run]
-    kept = ~np.any([rows(period) for period in options.exclude], axis=0)
+    return stretches(run, ~np.any([rows(period) for period in options.exclude], axis=0))
+
+
+def stretches(run: Run, kept: NDArray[np.bool_]) -> list[Run]:
+    """Make a run of each unbroken stretch of kept samples."""
     edges = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
     return [run.rows(slice(start, stop)) for start, stop in edges]
 
 
-def check_periods_used(options: ReadOptions, used: Sequence[Period], runs: Sequence[Run]) -> None:
-    """A period that holds no sample is a slip, which would leave a fault labelled as normal."""
-    for flag, periods in (("--period", options.periods), ("--exclude", options.exclude)):
-        for period in periods:
-            if period not in used:
-                times = [run.times for run in runs if run.times is not None]
-                span = (
-                    f" They run from {to_iso(min(map(min, times)))} to {to_iso(max(map(max, times)))}."
-                    if times
-                    else ""
-                )
-                raise InputError(f"{flag} {_text(period)} holds no sample of the files.{span}")
+def unused_periods(options: ReadOptions, used: Sequence[Period], runs: Sequence[Run]) -> list[str]:
+    """A message for each period that holds no sample."""
+    times = [run.times for run in runs if run.times is not None and len(run)]
+    span = ""
+    if times:
+        span = f", which run from {to_iso(min(map(np.min, times)))} to {to_iso(max(map(np.max, times)))}"
+    return [
+        f"{flag} {_text(period)} holds no sample of the files{span}"
+        for flag, periods in (("--period", options.periods), ("--exclude", options.exclude))
+        for period in periods
+        if period not in used
+    ]
 
 
 def _text(period: Period) -> str:

@@ -14,16 +14,16 @@ import numpy as np
 import polars as pl
 
 from monitor.errors import InputError
-from monitor.intake import cadence_differs, interval_text, listing
+from monitor.intake import listing
 from monitor.labels import NORMAL, UNLABELLED
 from tools.plants import is_tennessee_eastman
+from tools.reading.cadence import at_cadence, timed
 from tools.reading.classic import labels_from_name, with_rieth_lead_in
 from tools.reading.columns import choose_tags, find_columns, named
 from tools.reading.formats import open_table
 from tools.reading.long import find_long, widen
 from tools.reading.options import Period, ReadOptions
 from tools.reading.periods import apply_periods
-from tools.reading.resample import interval_numbers, resample
 from tools.reading.samples import Block, join, table_blocks
 from tools.terminal import tell
 from trainers.runs import Run
@@ -74,7 +74,7 @@ def read_runs(
                 replace(run, name="{} (fault {:g}, run {:g})".format(run.name, *group[0].run))
                 for run, group in zip(runs, groups, strict=True)
             ]
-        return [part for run in runs for part in apply_periods(_timed(run, notice), options, used)]
+        return [part for run in runs for part in apply_periods(timed(run, notice), options, used)]
 
 
 @contextmanager
@@ -129,62 +129,14 @@ def _blocks(
     if not labels:
         columns.label = None
     blocks = table_blocks(name, table, columns, places, options, notify)
-    if options.interval:
-        if columns.time is None:
-            raise InputError(
-                "has no times, so it cannot be resampled. Give --time-column, or drop --resample"
-            )
-        if cadence and cadence_differs(options.interval * np.arange(9, dtype=np.float64), cadence):
-            raise InputError(
-                f"--resample must match the model's cadence: give --resample {interval_text(cadence)}"
-            )
-        blocks = _resampled(blocks, options.interval)
+    if options.interval and columns.time is None:
+        raise InputError("has no times, so it cannot be resampled. Give --time-column, or drop --resample")
     count = 0
-    for block in blocks:
-        if not options.interval:
-            _check_cadence(block.samples, cadence, None if count == 0 else notify)
+    for block in at_cadence(blocks, cadence, options.interval, notify):
         count += len(block.samples)
         yield block if numbered else block._replace(numbers=None)
     if not count:
         raise InputError("has no samples under its header. Export it again.")
-
-
-def _check_cadence(samples: Run, cadence: float | None, notify: Notify | None) -> None:
-    """Refuse a file that starts at another cadence. Later on, it is only a stretch of uneven sampling."""
-    if samples.times is None or not cadence or not (own := cadence_differs(samples.times, cadence)):
-        return
-    found, wanted = interval_text(own), interval_text(cadence)
-    if notify:
-        notify(f"has a stretch that is not at the model's cadence of {wanted}. Consider --resample {wanted}")
-        return
-    remedy = f"Add --resample {wanted}"
-    if own > cadence:
-        remedy = (
-            f"Retrain with --resample {found}, or add --resample {wanted} to judge each sample as after a gap"
-        )
-    raise InputError(f"has a sample every {found}, and the model's cadence is {wanted}. {remedy}")
-
-
-def _resampled(blocks: Iterator[Block], interval: float) -> Iterator[Block]:
-    for key, group in groupby(blocks, key=lambda block: block.run):
-        held: list[Run] = []  # the last interval so far, which the next block may go on with
-        for block in group:
-            samples = join([*held, _timed(block.samples, lambda message: None)])
-            if not len(samples):
-                continue
-            numbers = interval_numbers(samples, interval)
-            cut = np.flatnonzero(np.diff(numbers, prepend=np.inf))[-1]
-            held = [resample(samples.rows(slice(cut, None)), interval)]
-            if cut:
-                yield Block(resample(samples.rows(slice(cut)), interval), key)
-        yield from (Block(samples, key) for samples in held)
-
-
-def _timed(run: Run, notify: Notify) -> Run:
-    if run.times is None or not (untimed := np.isnan(run.times)).any():
-        return run
-    notify(f"leaving out rows that have no time: {untimed.sum()}")
-    return run.rows(~untimed)
 
 
 def _labelled(runs: Sequence[Run], groups: Sequence[Sequence[Block]], notify: Notify) -> list[Run]:
