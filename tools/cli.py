@@ -36,6 +36,7 @@ COMMANDS: dict[str, Command] = {
     "backup": Command("safekeeping:backup", "Copy a running daemon's state"),
     "keygen": Command("safekeeping:keygen", "Make a key pair for a daemon or a client"),
     "bridge": Command("bridge:bridge", "Feed a daemon from an OPC UA server"),
+    "prove": Command("prove:prove", "Test the daemon with kills, ten years of samples and broken clients"),
     # Research
     "simulate": Command("simulate:simulate", "Write a labelled run of the Tennessee Eastman plant"),
 }

@@ -31,12 +31,18 @@ def start_command(
 
 
 class LocalDaemon:
-    """`arguments` go to `faultwatch serve`. Its state and its log are kept in `folder`."""
+    """`arguments` go to `faultwatch serve`, and `settings` is its TOML. Its files are kept in `folder`."""
 
-    def __init__(self, folder: Path, *arguments: object, env: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, folder: Path, *arguments: object, settings: str | None = None, env: dict[str, str] | None = None
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.address = f"tcp://127.0.0.1:{free_port()}"
         self.state, self.log = folder / "state", folder / "daemon.log"
+        self.config = folder / "faultwatch.toml"
+        if settings is not None:
+            self.config.write_text(settings, encoding="utf-8")
+            arguments += ("--config", self.config)
         self.arguments, self._env = arguments, env
         self.start()
 

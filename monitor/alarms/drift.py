@@ -1,6 +1,10 @@
 """Noticing that a model has aged: normal running scores higher than it used to."""
 
 import math
+import runpy
+from functools import cache
+from importlib import import_module, resources
+from typing import Any
 
 from msgspec import Struct
 
@@ -29,10 +33,21 @@ class Drift(Struct):
         return len(self.means) > REFERENCE and _has_risen(self.means)
 
 
-def _has_risen(means: list[float]) -> bool:
-    from river.drift import PageHinkley
+@cache
+def _page_hinkley() -> Any:
+    """Load river's detector alone: all of `river.drift` would take 70 MB, and stall samples for a second."""
+    source = resources.files("river") / "drift" / "page_hinkley.py"
+    return (
+        runpy.run_path(str(source))["PageHinkley"]
+        if source.is_file()
+        else import_module("river.drift").PageHinkley
+    )
 
-    detector = PageHinkley(min_instances=REFERENCE, delta=SLACK, threshold=THRESHOLD, alpha=1.0, mode="up")
+
+def _has_risen(means: list[float]) -> bool:
+    detector = _page_hinkley()(
+        min_instances=REFERENCE, delta=SLACK, threshold=THRESHOLD, alpha=1.0, mode="up"
+    )
     for mean in means:
         detector.update(mean)
         if detector.drift_detected:

@@ -111,11 +111,14 @@ class Connection(Client):
             )
 
     def _open(self) -> None:
-        self._socket: Any = zmq.Context.instance().socket(zmq.DEALER)
-        self._socket.linger, self._socket.ipv6 = 0, "[" in self.address
+        self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.DEALER)
+        self._socket.set(zmq.LINGER, 0)
+        self._socket.set(zmq.IPV6, "[" in self.address)
         if self._keys:
-            secret, self._socket.curve_serverkey = self._keys
-            self._socket.curve_secretkey, self._socket.curve_publickey = secret, zmq.curve_public(secret)
+            secret, server = self._keys
+            self._socket.set(zmq.CURVE_SERVERKEY, server)
+            self._socket.set(zmq.CURVE_SECRETKEY, secret)
+            self._socket.set(zmq.CURVE_PUBLICKEY, zmq.curve_public(secret))
         self._watch: Any = self._socket.get_monitor_socket(
             _WATCHED, f"inproc://faultwatch-{next(_watch_numbers)}"
         )

@@ -69,10 +69,7 @@ def _read(site: "Site", out: Outbox, unit: Unit | None, sample: Sample, names: t
     if arrangement.foreign:
         raise InputError(f"the sample has none of the model's tags, such as {profile.model.tags[0]}")
 
-    mode = "" if sample.mode is None else str(sample.mode)
-    if mode and mode not in profile.model.modes:
-        known = ", ".join(profile.model.modes)
-        raise InputError(f"the model has no mode {mode!r}, only {known}. Add it with `faultwatch adapt`.")
+    mode = "" if sample.mode in (None, "") else profile.mode_named(str(sample.mode))
 
     stopped = sample.shutdown
     if arrangement.status_place is not None and profile.shutdown_when:

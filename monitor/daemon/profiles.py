@@ -61,6 +61,11 @@ class Profile:
         self.shutdown_when = own.shutdown_when or shared.shutdown_when
         status_tag = self.shutdown_when.tag if self.shutdown_when else None
         self.arrangement = lru_cache(32)(lambda names: Arrangement(model.tags, names, status_tag))
+        self.mode_named = lru_cache(64)(self._resolve_mode)
+
+    def _resolve_mode(self, announced: str) -> str:
+        """The model's own spelling of a mode. One that it lacks raises `InputError`."""
+        return self.model.stream().update({}, mode=announced).mode
 
     def describe(self) -> dict[str, Any]:
         model = self.model

@@ -85,7 +85,9 @@ class Unit:
         if unit.board.model_id != profile.model.id or len(snapshot) != len(unit.stream.snapshot()):
             unit._start_new_model()
             return unit
-        unit.stream = profile.model.stream(delays=state.delays, snapshot=snapshot)
+        if state.delays != profile.delays:
+            unit.stream = profile.model.stream(delays=state.delays)
+        unit.stream.restore(snapshot)
         if since:
             arrivals = [Arrival(s.time, s.readings, s.mode, bool(s.stopped)) for s in since]
             unit._observe(Outbox(), arrivals)

@@ -1,0 +1,1 @@
+"""Measurements behind `faultwatch bench`."""
