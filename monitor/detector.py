@@ -1,6 +1,5 @@
 """A frozen model as a river anomaly detector."""
 
-import math
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any
@@ -55,10 +54,7 @@ class RiverDetector(base.AnomalyDetector):
     def _advance(self, x: Mapping[Any, Any], t: Time) -> Verdict:
         if x and not self._seen_data:
             self._check_names(x)
-        mode = x.get("mode")
-        if isinstance(mode, float):  # as pandas gives a row: 2.0 for mode 2, and NaN for none
-            mode = None if math.isnan(mode) else f"{mode:g}"
-        return self._stream.update(x, t, None if mode is None else str(mode))
+        return self._stream.update(x, t)
 
     def _check_names(self, x: Mapping[Any, Any]) -> None:
         """The wrong feature names would otherwise score 0 for ever."""

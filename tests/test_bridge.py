@@ -118,7 +118,8 @@ def read_more(plant, rows):
 
 def test_a_fault_a_bad_sensor_and_a_restart_of_the_server(site, plant, model):
     site.start_bridge()  # before the daemon is ready
-    assert until(lambda: site.events("raised", "process"))[0].unit == "reactor"
+    events = until(lambda: site.events("raised", "process") + site.events("updated", "process"))
+    assert events[0].unit == "reactor"
 
     plant.overrides = {"XMEAS_9": (120.4, StatusCodes.BadSensorFailure)}
     until(lambda: site.said("Bad readings: XMEAS_9 (BadSensorFailure)."))

@@ -71,10 +71,11 @@ def test_the_status_decides_whatever_the_value(plant, take):
         "coolant": ([1.0, 2.0], StatusCodes.Good),
     }
     snapshot = take()
-    assert list(snapshot.values.values()) == [RUN.values[0, 0], 1, 2, None, None, None, 1, None]
+    good = {"flow": RUN.values[0, TAGS.index("flow")], "level": 1, "pressure": 2, "valve": 1}
+    assert snapshot.values == dict.fromkeys(TAGS) | good
     assert snapshot.summary() == (
-        "Bad readings: temperature (BadSensorFailure); speed (UncertainLastUsableValue); "
-        "power, coolant (not a number)."
+        "Bad readings: coolant, power (not a number); speed (UncertainLastUsableValue); "
+        "temperature (BadSensorFailure)."
     )
     lenient = take(PATTERN + "accept_uncertain = true").values
     assert (lenient["speed"], lenient["temperature"]) == (4, None)
@@ -104,7 +105,7 @@ def test_a_large_read_is_split_to_the_servers_limit(plant, take, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("value", "mode"), [(1, "1"), (1.0, "1"), (ua.LocalizedText("light"), "light"), (7, None)]
+    ("value", "mode"), [(1, "1"), (1.0, "1"), (ua.LocalizedText("Light "), "light"), (7, None)]
 )
 def test_only_a_mode_that_the_model_has_is_announced(plant, take, value, mode):
     plant.overrides = {"Grade": (value, StatusCodes.Good)}
@@ -117,7 +118,7 @@ def test_a_restart_between_two_reads_costs_no_sample(plant, prepare):
     async def timeline(sampler, server):
         await sampler.take(server)
         await asyncio.to_thread(plant.start)
-        assert (await sampler.take(server)).values["flow"] == RUN.values[1, 0]
+        assert (await sampler.take(server)).values[TAGS[0]] == RUN.values[1, 0]
         await asyncio.to_thread(plant.stop)
         with pytest.raises(Unreachable, match="does not answer"):
             await sampler.take(server)
@@ -194,7 +195,7 @@ def test_a_wrong_password_is_not_tried_again_at_once(plant, prepare, tmp_path, m
         ("", "name the nodes"),
         ("nodes = [", "reactor.toml"),
         ('node_pattern = "ns=2;s=flow"', "needs {tag}"),
-        ('node_pattern = "{tag}"', "the node of flow is 'flow'"),
+        ('node_pattern = "{tag}"', "the node of coolant is 'coolant'"),
         ('[nodes]\nflow = "ns=2;s=flow"', "most of the model's tags have no node"),
         ('[nodes]\nFIC101.PV = "ns=2;s=flow"', "quotes round a tag that has a dot"),
         (PATTERN + "cadance = 1", "unknown field `cadance`"),

@@ -8,6 +8,7 @@ from asyncua import ua
 
 from monitor.errors import InputError
 from monitor.intake import listing
+from monitor.labels import canonical_label
 from monitor.tags import match_tags
 from tools.bridge.config import Config
 from tools.bridge.server import Reading, Server, parse_node
@@ -51,7 +52,7 @@ class Sampler:
                 f"most of the model's tags have no node: add {listing(self.unmapped)} to [nodes]."
             )
         self._tags = list(self.nodes)
-        self._modes = model["modes"]
+        self._modes = {canonical_label(name).casefold(): name for name in model["modes"]}
         if config.mode_node:
             self.nodes[MODE] = config.mode_node
         self._ids = [parse_node(tag, node) for tag, node in self.nodes.items()]
@@ -69,10 +70,13 @@ class Sampler:
                 values[tag] = _number(reading)
                 if values[tag] is None:
                     problems[tag] = "not a number"
-            elif (name := _mode_name(reading)) in self._modes:
-                mode = name
-            else:  # the daemon would refuse the whole sample
-                problems[tag] = f"the model has no mode {name[:60]!r}"
+            else:
+                name = str(
+                    reading.value.Text if isinstance(reading.value, ua.LocalizedText) else reading.value
+                )
+                mode = self._modes.get(canonical_label(name).casefold())
+                if mode is None:  # sent on, it would make the daemon refuse the whole sample
+                    problems[tag] = f"the model has no mode {name[:60]!r}"
         return Snapshot(values, mode, problems)
 
     def check_nodes(self, snapshot: Snapshot) -> None:
@@ -90,10 +94,3 @@ def _number(reading: Reading) -> float | None:
     except (TypeError, ValueError):
         return None
     return number if math.isfinite(number) else None
-
-
-def _mode_name(reading: Reading) -> str:
-    value = reading.value
-    if isinstance(value, ua.LocalizedText):
-        value = value.Text
-    return f"{value:g}" if isinstance(value, float) else str(value).strip()
