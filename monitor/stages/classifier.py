@@ -10,7 +10,7 @@ from monitor.stages.lspc import Lspc
 from monitor.stages.pnn import Pnn
 from monitor.stages.svm import Svm
 
-_LEAST = 1e-3  # no single sample rules a class out
+_LEAST = 3e-3  # no single sample rules a class out
 
 
 class Classifier(NamedTuple):

@@ -9,11 +9,11 @@ import numpy as np
 from monitor.stages.jit import F32, entry, step
 from monitor.stages.residuals import KINDS as CHANNEL_KINDS
 
-NOW, FAST_MEAN, SLOW_MEAN, FAST_POWER, SLOW_POWER, PERSISTENCE = range(6)
-NAMES = ("now", "fast mean", "slow mean", "fast power", "slow power", "persistence")
+NOW, FAST_MEAN, SLOW_MEAN, SWING, SLOW_POWER, PERSISTENCE = range(6)
+NAMES = ("now", "fast mean", "slow mean", "swing", "slow power", "persistence")
 KINDS = len(NAMES)
 
-FAST, SLOW, SLOWEST = np.float32(0.3), np.float32(0.05), np.float32(0.007)
+FAST, MEDIUM, SLOW, SLOWEST = (np.float32(rate) for rate in (0.3, 0.15, 0.05, 0.007))
 _ONE = np.float32(1)
 _KNEE = np.float32(1 / 36)  # a channel is near linear within six standard deviations
 _RAISED = np.float32(2.2)  # a power that normal running seldom reaches
@@ -23,7 +23,8 @@ _CARRY = np.float32(0.8)  # the share of an average that stands in for a reading
 class Averages(NamedTuple):
     fast_mean: F32
     slow_mean: F32
-    fast_power: F32
+    swing: F32
+    """The power of a channel about its slow mean."""
     slow_power: F32
     persistence: F32
     """The average product of a channel and its earlier fast mean."""
@@ -50,28 +51,31 @@ def soften(value: np.float32, knee: np.float32) -> np.float32:
 def forget(averages: Averages) -> None:
     for channel in range(len(averages.fast_mean)):
         averages.fast_mean[channel] = averages.slow_mean[channel] = averages.persistence[channel] = 0.0
-        averages.fast_power[channel] = averages.slow_power[channel] = 1.0
+        averages.swing[channel] = averages.slow_power[channel] = 1.0
 
 
 @step
 def update(averages: Averages, channels: F32, trust: F32, ceiling: np.float32, features: F32) -> None:
     """Fill `features` (kinds by channels). No reading enters an average as more than `ceiling`."""
-    fast_mean, slow_mean, fast_power, slow_power, persistence = averages
+    fast_mean, slow_mean, swing, slow_power, persistence = averages
     now = features[NOW]
     for at in range(len(channels)):
         now[at] = soften(trust[at] * channels[at], _KNEE)
     for at in range(len(channels)):
         value, carried = min(max(now[at], -ceiling), ceiling), (_ONE - trust[at]) * _CARRY
         power = value * value + (_ONE - trust[at]) - carried
+        departure = value - trust[at] * slow_mean[at]
+        swing[at] += MEDIUM * (
+            departure * departure + (_ONE - trust[at]) - carried - (_ONE - carried) * swing[at]
+        )
         persistence[at] += SLOWEST * (value * fast_mean[at] - (_ONE - carried) * persistence[at])
         fast_mean[at] += FAST * (value - (_ONE - carried) * fast_mean[at])
         slow_mean[at] += SLOW * (value - (_ONE - carried) * slow_mean[at])
-        fast_power[at] += FAST * (power - (_ONE - carried) * fast_power[at])
         slow_power[at] += SLOW * (power - (_ONE - carried) * slow_power[at])
     for at in range(len(channels)):
         features[FAST_MEAN, at], features[SLOW_MEAN, at] = fast_mean[at], slow_mean[at]
     for at in range(len(channels)):
-        features[FAST_POWER, at] = np.sqrt(fast_power[at]) - _ONE
+        features[SWING, at] = np.sqrt(swing[at]) - _ONE
     for at in range(len(channels)):
         features[SLOW_POWER, at] = np.sqrt(slow_power[at]) - _ONE
     for at in range(len(channels)):

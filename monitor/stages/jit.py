@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import caching, runtime
 from numpy.typing import NDArray
 
 F32 = NDArray[np.float32]
@@ -34,7 +35,23 @@ def step(function: Function) -> Function:
     return cast(Function, compile_(function))
 
 
+def glue(function: Function) -> Function:
+    """A step that only calls other steps. It is pasted into its caller, which halves the time to compile."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+class _LeanCache(caching.FunctionCache):
+    """Loads compiled code without first importing numba's whole compiler, which takes 0.5 s and 30 MB."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        runtime.rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def entry(function: Function) -> Function:
     """Compile and cache. numba misses edits to a callee in another file, so the name carries them."""
     function.__qualname__ += f"_{_DIGEST}"
-    return cast(Function, numba.njit(cache=True, nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    compiled = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    compiled._cache = _LeanCache(function)
+    return cast(Function, compiled)

@@ -12,10 +12,11 @@ from monitor.stages import (
     features,
     isolation,
     pca,
+    profiles,
     quality,
     residuals,
 )
-from monitor.stages.jit import F32, F64, I32, U8, step
+from monitor.stages.jit import F32, F64, I32, U8, glue
 from monitor.verdict import IS_FAULT, IS_NO_DATA, IS_NORMAL, NO_FAULT, UNKNOWN_FAULT
 
 GAP = 1.7
@@ -37,6 +38,7 @@ class Stages(NamedTuple):
     pca: pca.Pca
     charts: charts.Charts
     classifier: classifier.Classifier
+    profiles: profiles.Profiles
     footprints: isolation.Footprints
     """Empty where the recipe blames no sensors, and has no charts."""
     patience: I32
@@ -68,6 +70,7 @@ class Work(NamedTuple):
     inputs: F32
     features: F32
     """`inputs`, as kinds by channels."""
+    profile: F32
     classifier: classifier.Scratch
 
 
@@ -90,16 +93,27 @@ def new_work(stages: Stages) -> Work:
     block = np.zeros(stages.charts.centres.shape, np.float32)
     channels, trust, levels = np.zeros((3, block.shape[1]), np.float32)
     scratch = classifier.new_scratch(stages.classifier)
-    return Work(z, t2_parts, spe_parts, channels, trust, levels, block.ravel(), block, scratch)
+    return Work(
+        z,
+        t2_parts,
+        spe_parts,
+        channels,
+        trust,
+        levels,
+        block.ravel(),
+        block,
+        block[profiles.KINDS].flatten(),
+        scratch,
+    )
 
 
-@step
+@glue
 def _start_afresh(state: State) -> None:
     features.forget(state.averages)
     state.latest[_QUIET] = 0.0
 
 
-@step
+@glue
 def _detect(stages: Stages, state: State, work: Work, doubted: int, record: Any) -> float:
     """Set the score and the PCA statistics. Return the charts' part of the score."""
     episode = state.episode
@@ -127,7 +141,7 @@ def _detect(stages: Stages, state: State, work: Work, doubted: int, record: Any)
     return worst
 
 
-@step
+@glue
 def _decide_by_classifier(stages: Stages, state: State, work: Work, record: Any) -> None:
     """The score is 1 where the likeliest fault is just as likely as normal."""
     for tag in range(len(work.z)):
@@ -146,11 +160,12 @@ def _decide_by_classifier(stages: Stages, state: State, work: Work, record: Any)
         explanation.name(record, UNKNOWN_FAULT, 1.0)
 
 
-@step
+@glue
 def _diagnose(stages: Stages, state: State, work: Work, worst: float, record: Any) -> int:
     """Name the fault. Return the sensor to blame, or -1."""
     if len(stages.classifier.faults):
         classifier.classify(stages.classifier, work.inputs, work.classifier)
+        profiles.doubt(stages.profiles, work.features, work.profile, work.classifier.probabilities)
         fresh = state.episode[_LENGTH] == 0
         classifier.carry(stages.classifier, state.belief, fresh, work.classifier.probabilities)
         explanation.rank_faults(stages.classifier.faults, work.classifier.probabilities, record)
@@ -164,7 +179,7 @@ def _diagnose(stages: Stages, state: State, work: Work, worst: float, record: An
     return tag
 
 
-@step
+@glue
 def _explain(stages: Stages, state: State, work: Work, blamed: int, worst: float, record: Any) -> None:
     weights = work.z
     if worst > 1:
@@ -183,7 +198,7 @@ def _explain(stages: Stages, state: State, work: Work, blamed: int, worst: float
     )
 
 
-@step
+@glue
 def _judge(stages: Stages, state: State, work: Work, found: quality.Findings, record: Any) -> None:
     worst = _detect(stages, state, work, found.doubted, record)
     blamed = -1
@@ -215,7 +230,7 @@ def _judge(stages: Stages, state: State, work: Work, found: quality.Findings, re
         _start_afresh(state)
 
 
-@step
+@glue
 def advance(
     stages: Stages,
     delays: condition.Delays,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.intake import listing
-from monitor.stages import charts, classifier, features, isolation, quality
+from monitor.stages import charts, classifier, features, isolation, profiles, quality
 from monitor.stages.jit import F32, F64
 from monitor.stages.pca import Pca
 from monitor.stages.pipeline import Stages
@@ -35,7 +35,16 @@ class Baseline:
         no_charts = charts.Charts(*np.zeros((3, features.KINDS, KINDS * tags), np.float32))
         no_footprints = isolation.Footprints(*np.zeros((2, 0), np.int32), *np.zeros((2, 0), np.float32))
         patience = np.full(FIRST_FAULT + faults + tags, 1 << 30, np.int32)
-        return Stages(self.quality, self.residuals, pca, no_charts, classifier.EMPTY, no_footprints, patience)
+        return Stages(
+            self.quality,
+            self.residuals,
+            pca,
+            no_charts,
+            classifier.EMPTY,
+            profiles.EMPTY,
+            no_footprints,
+            patience,
+        )
 
 
 def fit_baseline(history: History, notes: list[str], fallback_scale: F64 | None = None) -> Baseline:

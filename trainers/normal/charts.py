@@ -17,7 +17,7 @@ from trainers.normal.residuals import footprints
 from trainers.normal.tails import RARE, dependence, doubt, upper_limit
 
 # For each kind of feature: its standard deviation where the channel is white noise, and its limit in those.
-_WHITE = np.array([1.0, 0.42, 0.16, 0.28, 0.11, 0.025])
+_WHITE = np.array([1.0, 0.42, 0.16, 0.2, 0.11, 0.025])
 _LIMITS = np.array([3.7, 6.2, 7.0, 8.5, 10.0, 7.5])
 _HEADROOM = 1.3  # above the most that held-out data reached
 _REFERENCE_RATE = 0.002

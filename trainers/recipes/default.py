@@ -2,6 +2,9 @@
 
 import numpy as np
 
+from trainers.diagnosis.classifier import Teacher
+from trainers.diagnosis.examples import examples_of
+from trainers.diagnosis.validation import weaknesses
 from trainers.normal import pca
 from trainers.normal.detector import DEFAULT_RATE, fit_detector
 from trainers.recipes.pca import TEXTBOOK_RATE
@@ -30,4 +33,11 @@ def fit(job: Job) -> Fitted:
         stage("charts", "control limits on the features", np.count_nonzero(stages.charts.tightness)),
         stage("isolation", "a sensor's footprint in the residuals", len(job.history.tags)),
     ]
-    return Fitted(stages, summary, {"false_positives": float(np.mean(scores > 1))})
+    figures = {"false_positives": float(np.mean(scores > 1))}
+    examples = examples_of(job.history, stages)
+    if not examples:
+        return Fitted(stages, summary, figures)
+    teacher = Teacher(job.history.tags, job.faults, job.baseline.held_out, job.options.seed, job.progress)
+    learnt = teacher.teach(stages, examples)
+    job.notes.extend(weaknesses(learnt.validation))
+    return Fitted(learnt.stages, summary, figures | learnt.validation)

@@ -1,0 +1,71 @@
+"""Saying "unknown": a classifier names the nearest fault, however far off it is.
+
+So each fault keeps a profile, of how strongly and how restlessly it moves every channel, with the few
+directions in which that varies. A sample that the profile cannot reproduce is not that fault.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.stages import metric
+from monitor.stages.features import SLOW_POWER, SWING
+from monitor.stages.jit import F32, F64, entry, step
+
+KINDS = slice(SWING, SLOW_POWER + 1)
+_STEEPNESS = 12.0
+
+
+class Profiles(NamedTuple):
+    centres: F32
+    """Classes by the squashed features of `KINDS`."""
+    directions: F32
+    """Classes by directions by features, orthonormal."""
+    weights: F32
+    """Of each feature's squared error, such that a misfit of 1 is as likely to be unknown as not."""
+
+
+EMPTY = Profiles(np.zeros((0, 0), np.float32), np.zeros((0, 0, 0), np.float32), np.zeros((0, 0), np.float32))
+
+
+@step
+def _leftover(profiles: Profiles, which: int, x: F32) -> float:
+    """Reduce `x` to what a profile cannot reproduce, and return its misfit."""
+    centre, weights = profiles.centres[which], profiles.weights[which]
+    for at in range(len(x)):
+        x[at] -= centre[at]
+    for number in range(profiles.directions.shape[1]):
+        direction = profiles.directions[which, number]
+        along = np.float32(0)
+        for at in range(len(x)):
+            along += direction[at] * x[at]
+        for at in range(len(x)):
+            x[at] -= along * direction[at]
+    misfit = np.float32(0)
+    for at in range(len(x)):
+        misfit += weights[at] * x[at] * x[at]
+    return float(misfit)
+
+
+@step
+def doubt(profiles: Profiles, features: F32, scratch: F32, probabilities: F64) -> None:
+    """Move the likeliest fault's probability to the last class, unknown, as far as its profile does not fit."""
+    best = 0
+    for at in range(len(probabilities)):
+        if probabilities[at] > probabilities[best]:
+            best = at
+    if best < len(profiles.centres):
+        channels = features.shape[1]
+        for at in range(channels):
+            scratch[at], scratch[channels + at] = features[SWING, at], features[SLOW_POWER, at]
+        metric.squash(scratch)
+        moved = probabilities[best] / (1.0 + np.exp(_STEEPNESS * (1.0 - _leftover(profiles, best, scratch))))
+        probabilities[best] -= moved
+        probabilities[-1] += moved
+
+
+@entry
+def leftovers(profiles: Profiles, which: int, squashed: F32) -> None:
+    """Reduce each row to what a profile cannot reproduce."""
+    for row in range(len(squashed)):
+        _leftover(profiles, which, squashed[row])

@@ -1,0 +1,1 @@
+"""Learning to name faults, from as little as one run of each."""

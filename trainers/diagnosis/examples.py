@@ -1,0 +1,77 @@
+"""The faults that training has seen, as stretches of channels."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from monitor.labels import NORMAL, UNLABELLED
+from monitor.stages import quality, residuals
+from monitor.stages.jit import F32, F64
+from monitor.stages.pipeline import Stages
+from monitor.verdict import FROZEN
+from trainers.history import History, Mask
+
+_LONGEST = 1000  # samples of one occurrence
+_MOST_OCCURRENCES = 8  # of one fault
+_SHORTEST = 5
+_STUCK_SHARE = 0.8
+
+
+@dataclass(frozen=True)
+class Example:
+    """One occurrence of a fault, from its start."""
+
+    fault: str
+    values: F64
+    """The readings."""
+    channels: F32
+    trust: F32
+    stuck_tag: int | None
+    """A tag that was frozen throughout, at an ordinary value, while the others moved."""
+
+    def __len__(self) -> int:
+        return len(self.channels)
+
+    def rows(self, start: int, stop: int) -> "Example":
+        rows = slice(start, stop)
+        return replace(self, values=self.values[rows], channels=self.channels[rows], trust=self.trust[rows])
+
+
+def stretches(truth: np.ndarray) -> list[tuple[str, slice]]:
+    """Each unbroken stretch of one fault's label. Unlabelled samples inside one do not end it."""
+    rows = np.flatnonzero(truth != UNLABELLED)
+    if not len(rows):
+        return []
+    parts = np.split(rows, np.flatnonzero(truth[rows[1:]] != truth[rows[:-1]]) + 1)
+    return [(truth[part[0]], slice(part[0], part[-1] + 1)) for part in parts if truth[part[0]] != NORMAL]
+
+
+def occurrences(history: History) -> list[tuple[str, F64, Mask, int]]:
+    """Each fault's label, its readings and breaks with a few rows of lead-in, and the length of that lead-in."""
+    found, seen = [], Counter[str]()
+    for run in history.runs:
+        breaks = history.breaks(run)
+        for fault, rows in stretches(run.truth):
+            if rows.stop - rows.start >= _SHORTEST and seen[fault] < _MOST_OCCURRENCES:
+                seen[fault] += 1
+                lead = min(rows.start, 8)
+                kept = slice(rows.start - lead, min(rows.stop, rows.start + _LONGEST))
+                found.append((fault, run.values[kept], breaks[kept], lead))
+    return found
+
+
+def examples_of(history: History, stages: Stages) -> list[Example]:
+    examples = []
+    for fault, values, breaks, lead in occurrences(history):
+        _, flags, _ = quality.of_block(stages.quality, values, np.zeros(len(values), bool))
+        z, _, tripped = quality.of_block(stages.quality, values, np.arange(len(values)) > lead)
+        frozen = np.flatnonzero((flags[lead:] == FROZEN).mean(axis=0) >= _STUCK_SHARE)
+        stuck = len(frozen) == 1 and np.nanmedian(np.abs(z[lead:, frozen[0]])) < 4
+        channels, trust = residuals.of_block(stages.residuals, z, breaks)
+        # The runtime holds its verdict through a trip, so there is nothing to learn from one.
+        rows = slice(lead, max(int(tripped.argmax()), lead + _SHORTEST) if tripped.any() else None)
+        examples.append(
+            Example(fault, values[rows], channels[rows], trust[rows], int(frozen[0]) if stuck else None)
+        )
+    return examples

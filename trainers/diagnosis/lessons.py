@@ -1,0 +1,88 @@
+"""Labelled feature vectors for the classifier, drawn from variations on the examples."""
+
+from typing import NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from monitor.stages import charts, features, metric
+from monitor.stages.jit import F32
+from trainers.diagnosis.signatures import Signature
+from trainers.diagnosis.variations import Workshop
+
+_LEAD = 30  # normal samples before a variation, to fill the averages
+_TAIL = 15  # and after it, while its alarm still stands
+_NEARLY_FAULTY = 0.8
+_EARLY_FAVOUR = 6.0  # naming is hardest, and matters most, just as the alarm rises
+_ROWS = 30  # drawn from each variation
+_MOST_CELLS = 80_000_000  # numbers in one set of lessons
+_UNKNOWN_JOBS = 5
+
+
+class Lessons(NamedTuple):
+    inputs: F32
+    """Squashed features, as the metric's hidden layer takes them."""
+    classes: NDArray[np.intp]
+    """A fault's place in the list given, or one past the last for any other fault."""
+
+
+def inputs_of(stage: charts.Charts, channels: F32, trust: F32 | None = None) -> tuple[F32, F32]:
+    """Each sample's standardised features, and its score on the charts."""
+    block = features.of_block(channels, trust)[0]
+    scores = charts.of_block(stage, block).max(axis=1)
+    return block.reshape(len(block), -1), scores
+
+
+def squashed(inputs: F32) -> F32:
+    copy = np.array(inputs, order="C")
+    metric.squash_block(copy)
+    return copy
+
+
+def _draw(
+    rng: Generator, workshop: Workshop, stage: charts.Charts, fault: F32, known: bool, rows: int
+) -> F32:
+    """Some of the samples that the charts would flag."""
+    calm = workshop.noise(rng, _LEAD + _TAIL)
+    channels = np.vstack([calm[:_LEAD], fault, calm[_LEAD:]])
+    inputs, scores = inputs_of(stage, channels, workshop.trust(rng, len(channels)))
+    flagged = _LEAD + np.flatnonzero(scores[_LEAD:] >= min(_NEARLY_FAULTY, np.median(scores[_LEAD:])))
+    favour = 1 + _EARLY_FAVOUR * known * np.exp(-np.arange(len(flagged)) / 15)
+    return squashed(inputs[rng.choice(flagged, min(rows, len(flagged)), False, favour / favour.sum())])
+
+
+def _teach(
+    workshop: Workshop,
+    stage: charts.Charts,
+    signatures: list[Signature],
+    known: bool,
+    count: int,
+    rows: int,
+    seed: list[int],
+) -> F32:
+    rng = np.random.default_rng(seed)
+    if known:
+        faults = (workshop.known(rng, signatures[number % len(signatures)]) for number in range(count))
+    else:
+        faults = (workshop.unknown(rng, signatures) for _ in range(2 * count))
+    return np.vstack(
+        [_draw(rng, workshop, stage, fault, known, rows if known else rows // 2) for fault in faults]
+    )
+
+
+def make_lessons(
+    workshop: Workshop, stage: charts.Charts, faults: list[list[Signature]], count: int, seed: list[int]
+) -> Lessons:
+    """From `count` variations of each fault."""
+    everything = [signature for signatures in faults for signature in signatures]
+    jobs = [*enumerate(faults), *[(len(faults), everything)] * _UNKNOWN_JOBS]
+    rows = int(np.clip(_MOST_CELLS // (stage.centres.size * count * len(jobs)), 4, _ROWS))
+    blocks = Parallel(prefer="threads")(
+        delayed(_teach)(workshop, stage, signatures, number < len(faults), count, rows, [*seed, job])
+        for job, (number, signatures) in enumerate(jobs)
+    )
+    return Lessons(
+        np.vstack(blocks), np.repeat([number for number, _ in jobs], [len(block) for block in blocks])
+    )

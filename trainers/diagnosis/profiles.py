@@ -1,0 +1,28 @@
+"""Fitting each fault's profile, by which a fault never seen is told from it."""
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from monitor.stages import features, profiles
+from trainers.diagnosis.lessons import Lessons
+
+_DIRECTIONS = 6
+_FLOOR = 0.1  # added to each feature's variance
+MARGIN = 1.6  # the limit, over what nine in ten of a fault's variations stay under
+
+
+def fit_profiles(lessons: Lessons, faults: int, margin: float = MARGIN) -> profiles.Profiles:
+    block = lessons.inputs.reshape(len(lessons.inputs), features.KINDS, -1)[:, profiles.KINDS]
+    size = block[0].size
+    count = min(_DIRECTIONS, size // 6)
+    stage = profiles.Profiles(
+        *(np.zeros(shape, np.float32) for shape in [(faults, size), (faults, count, size), (faults, size)])
+    )
+    for fault in range(faults):
+        own = block[lessons.classes == fault].reshape(-1, size)
+        stage.centres[fault] = own.mean(axis=0)
+        stage.directions[fault] = randomized_svd(own - stage.centres[fault], count, random_state=0)[2]
+        profiles.leftovers(stage, fault, own)
+        weights = 1 / (np.mean(own**2, axis=0) + _FLOOR)
+        stage.weights[fault] = weights / (margin * max(np.quantile(own**2 @ weights, 0.9), 0.3 * size))
+    return stage

@@ -1,0 +1,54 @@
+"""What a fault's examples show of it: which channels it reaches, and whether it swings both ways."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.stages import features
+from monitor.stages.jit import F32
+from trainers.diagnosis.examples import Example
+from trainers.history import Mask
+
+_TOUCHED_POWER = 1.5
+_STEADY = 0.35  # a fault swings if its mean holds less than this share of its power
+
+
+@dataclass(frozen=True)
+class Signature:
+    channels: F32
+    """Of one example."""
+    touched: Mask
+    """The channels that the fault reaches. The rest hold only noise, which must not be learnt."""
+    swings: bool
+    """Its mirror image is the same fault, as with random variation, drift and sticking."""
+    latitude: F32
+    """How freely each channel may be scaled. A faint one is mostly noise, which a gain would scale too."""
+
+
+def signatures_of(examples: list[Example], known: list[Example], calm: F32) -> list[Signature]:
+    """For some examples of one fault, of which `known` are all. `calm` is the features of normal running."""
+    sums = np.cumsum(calm[:, features.NOW] ** 2, axis=0)
+    usual_mean = np.abs(calm[:, features.SLOW_MEAN]).max(axis=0)
+    blocks = [features.of_block(example.channels, example.trust)[0] for example in known]
+    reached = []
+    for block in blocks:
+        window = min(len(block), len(calm) // 4)
+        usual_power = ((sums[window:] - sums[:-window]) / window).max(axis=0)
+        reached.append(
+            (np.mean(block[:, features.NOW] ** 2, axis=0) > np.maximum(_TOUCHED_POWER, 1.15 * usual_power))
+            | (np.abs(block[:, features.SLOW_MEAN]).max(axis=0) > 1.8 * usual_mean)
+        )
+    touched = np.any(reached, axis=0)
+
+    steady = total = 0.0
+    for block in blocks:
+        late = block[len(block) // 3 :, features.NOW][:, touched]
+        power = np.mean(late**2, axis=0)
+        steady += float(np.sum(late.mean(axis=0) ** 2 / np.sqrt(power + 1)))
+        total += float(np.sum(np.maximum(power - 1, 0) / np.sqrt(power + 1)))
+    signatures = []
+    for example in examples:
+        channels = example.channels * np.sqrt(example.trust)
+        latitude = np.clip(0.5 * np.log(np.mean(channels**2, axis=0) + 1e-9), 0.15, 1)
+        signatures.append(Signature(channels, touched, steady < _STEADY * total, latitude))
+    return signatures

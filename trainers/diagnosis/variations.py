@@ -1,0 +1,136 @@
+"""New occurrences of known faults, and of faults never seen, made from the few that training has.
+
+Channels are linear in the readings, so a fault's can be scaled, mirrored and mixed, and given new noise.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from monitor.stages import residuals
+from monitor.stages.jit import F32
+from trainers.diagnosis.signatures import Signature
+
+_LENGTH = 450  # samples in a variation of a fault that swings
+_SENSOR_LENGTH = 160
+_MISMATCH = np.float32(0.12)  # between new normal data and the record, in standard deviations
+_LOG_GAINS = (-0.8, 0.65)
+_LOG_PACES = (-0.1, 0.9)
+_KIND_SPREAD = 0.2
+_PATTERNS = 12  # of bad readings
+
+
+@dataclass(frozen=True)
+class Workshop:
+    normal: F32
+    """Channels of held-out normal data."""
+    stage: residuals.Residuals
+    spread: float
+    """The standard deviation of each channel's own log gain."""
+
+    @property
+    def tags(self) -> int:
+        return len(self.stage.memory)
+
+    @cached_property
+    def _noises(self) -> F32:
+        """Blends of the normal record. New data is never quite like it, so each is off in size and level."""
+        rng, ring = np.random.default_rng(0), np.vstack([self.normal[:5000], self.normal[:5000][::-1]])
+        rows, pieces = np.arange(_LENGTH), []
+        for _ in range(48):
+            first, second = (ring.take(rows + rng.integers(len(ring)), 0, mode="wrap") for _ in range(2))
+            size, level, wander, pace = rng.normal(size=(4, ring.shape[1])).astype(np.float32)
+            slow = np.sin(rows[:, None].astype(np.float32) * (0.04 * pace) + 9 * level)
+            blend = _blend(rng, first, second) * np.exp(_MISMATCH * size)
+            pieces.append(blend + _MISMATCH * (0.7 * level * np.abs(level) + 1.5 * wander * slow))
+        return np.vstack(pieces)
+
+    @cached_property
+    def _trusts(self) -> list[F32]:
+        """What scattered bad readings, or a dead tag, do to the trust in each channel."""
+        rng, trusts = np.random.default_rng(1), []
+        for number in range(_PATTERNS):
+            z = np.where(rng.random((_LENGTH, self.tags)) < 0.06 * (number % 3 > 0), np.nan, 0.0)
+            z[:, rng.integers(self.tags)] += np.nan if number % 3 == 0 else 0
+            trusts.append(residuals.of_block(self.stage, z)[1])
+        return trusts
+
+    def noise(self, rng: Generator, rows: int) -> F32:
+        first, second = (
+            self._noises.take(np.arange(rows) + _LENGTH * rng.integers(48), 0, mode="wrap") for _ in range(2)
+        )
+        return _blend(rng, first, second[::-1])
+
+    def trust(self, rng: Generator, rows: int) -> F32 | None:
+        if rng.random() > 0.25:
+            return None
+        return self._trusts[rng.integers(_PATTERNS)].take(np.arange(rows), 0, mode="wrap")
+
+    def known(self, rng: Generator, signature: Signature) -> F32:
+        """Another occurrence of the signature's fault: larger or smaller and, if it swings, to another tune."""
+        channels, pace = signature.channels, 1.0
+        if signature.swings:
+            pace = np.exp(rng.uniform(*_LOG_PACES))
+            channels = _replay(rng, channels, pace, rng.random() < 0.6) * np.float32(rng.choice([-1, 1]))
+            if rng.random() < 0.3:
+                channels = _blend(rng, channels, _replay(rng, signature.channels, pace, False))
+        elif rng.random() < 0.15:  # a stream that starts, or comes back from a gap, in the midst of it
+            channels = channels[rng.integers(len(channels) * 3 // 4 + 1) :]
+        by_kind = rng.normal(0, _KIND_SPREAD, residuals.KINDS)
+        by_kind[residuals.DYNAMIC] += 0.5 * np.log(pace)
+        by_channel = 0.7 * (rng.normal(size=self.tags) + rng.normal(size=(residuals.KINDS, self.tags)))
+        log_gain = rng.uniform(*_LOG_GAINS) + (by_kind[:, None] + self.spread * by_channel).ravel()
+        gain = (np.exp(signature.latitude * log_gain) * signature.touched).astype(np.float32)
+        fresh = np.sqrt(np.maximum(1 - gain**2, 0))
+        return gain * channels + fresh * self.noise(rng, len(channels))
+
+    def unknown(self, rng: Generator, signatures: list[Signature]) -> F32:
+        """A faulty sensor, a false positive, or a process fault that is none of these."""
+        kind = rng.random()
+        if kind < 0.7:
+            return self._misread(rng, 1 if kind < 0.6 else int(rng.integers(2, 8)))
+        if kind < 0.75:
+            return self.noise(rng, _SENSOR_LENGTH)
+        channels = self.known(rng, signatures[rng.integers(len(signatures))])[:250]
+        channels = channels.reshape(len(channels), residuals.KINDS, self.tags)
+        # Some tags change places, among them the one that the fault moves most.
+        reach = np.abs(channels).mean(axis=0).max(axis=0)
+        moved = np.flatnonzero(rng.random(self.tags) < rng.uniform(0.3, 1.3))
+        moved = rng.permutation(np.union1d(moved, [reach.argmax(), reach.argmin()]))
+        channels[:, :, moved] = channels[:, :, np.roll(moved, 1)]
+        return channels.reshape(len(channels), -1)
+
+    def _misread(self, rng: Generator, count: int) -> F32:
+        """Errors in a few tags: a bias, a drift or noise."""
+        lead, time = self.stage.lags + 1, np.arange(_SENSOR_LENGTH)
+        error = np.zeros((lead + len(time), self.tags))
+        for tag in rng.choice(self.tags, min(count, self.tags), replace=False):
+            shapes = (
+                np.ones(len(time)),
+                np.minimum(time / rng.uniform(20, 400), 1),
+                rng.normal(size=len(time)),
+            )
+            error[lead:, tag] = shapes[rng.integers(3)] * rng.choice([-1, 1]) * np.exp(rng.uniform(0.3, 3))
+        effect = residuals.of_block(self.stage, error)[0][lead:] - self.stage.offsets.astype(np.float32)
+        return effect + self.noise(rng, len(time))
+
+
+def _blend(rng: Generator, first: F32, second: F32) -> F32:
+    """A mixture of two independent stretches, with the power of either."""
+    angle = rng.uniform(0, 2 * np.pi)
+    return np.float32(np.cos(angle)) * first + np.float32(np.sin(angle)) * second
+
+
+def _replay(rng: Generator, channels: F32, pace: float, from_start: bool) -> F32:
+    """The same swings at another pace, to and fro, from the fault's start or faded in from elsewhere."""
+    last, settled = len(channels) - 1, len(channels) // 8
+    places = np.arange(_LENGTH) * pace + (0 if from_start else rng.integers(last + 1))
+    lap = max(last - settled, 1)
+    places = np.where(places <= last, places, settled + np.abs((places - last) % (2 * lap) - lap))
+    replayed = channels[places.astype(int).clip(0, last)]
+    if not from_start:
+        fade = np.linspace(0, 1, rng.integers(3, 30), dtype=np.float32)[1:]
+        replayed[: len(fade)] *= fade[:, None]
+    return replayed
