@@ -55,6 +55,7 @@ class Profile:
         usual = max(_SILENT_CADENCES * model.cadence, _MIN_SILENCE) if model.cadence else None
         self.model = model
         self.layout = layout
+        self.limits = {mode: model.limits(mode) for mode in model.modes}
         self.delays = msgspec.structs.replace(model.delays, **delays)
         self.findings = Findings(model.plant, priorities)
         self.silence_seconds: float = given.get("silence_seconds") or usual or _SILENCE_WITHOUT_CADENCE
@@ -76,7 +77,7 @@ class Profile:
             "modes": list(model.modes),
             "cadence": model.cadence,
             "plant": model.plant,
-            "limits": {mode: model.limits(mode)._asdict() for mode in model.modes},
+            "limits": {mode: limits._asdict() for mode, limits in self.limits.items()},
             "delays": self.delays,
             "silence_seconds": self.silence_seconds,
         }

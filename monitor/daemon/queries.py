@@ -32,7 +32,7 @@ def trend(reader: Reader, request: Trend, unit: int) -> dict[str, Any]:
         for tag, series in tags.items():
             series["observed"].append(_finite(float(readings[place[tag]])) if tag in place else None)
             series["expected"].append(_finite(expected.get(tag, math.nan)))
-    columns = ("time", "state", "score", "t2", "spe", "alarm_id")
+    columns = ("time", "state", "score", "t2", "spe", "t2_limit", "spe_limit", "alarm_id")
     return {column: [getattr(sample, column) for sample in samples] for column in columns} | {"tags": tags}
 
 

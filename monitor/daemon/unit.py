@@ -179,7 +179,7 @@ class Unit:
             evidence = _encode(v.evidence) if v.evidence else None
             rows.append(
                 (self.number, time, out.now, profile.layout, mode, int(stopped), int(running),
-                 v.state, v.score, v.t2, v.spe, alarm_id, evidence, readings)
+                 v.state, v.score, v.t2, v.spe, *profile.limits[v.mode], alarm_id, evidence, readings)
             )  # fmt: skip
         return rows
 

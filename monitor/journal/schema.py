@@ -18,7 +18,8 @@ CREATE TABLE layouts (id INTEGER PRIMARY KEY, tags BLOB UNIQUE NOT NULL);
 CREATE TABLE samples (
     unit INTEGER NOT NULL, time REAL NOT NULL, received REAL NOT NULL, layout INTEGER NOT NULL,
     mode TEXT NOT NULL, stopped INTEGER NOT NULL, running INTEGER NOT NULL, state TEXT NOT NULL,
-    score REAL, t2 REAL, spe REAL, alarm_id INTEGER, evidence BLOB, readings BLOB NOT NULL
+    score REAL, t2 REAL, spe REAL, t2_limit REAL, spe_limit REAL,
+    alarm_id INTEGER, evidence BLOB, readings BLOB NOT NULL
 );
 CREATE UNIQUE INDEX samples_by_time ON samples (unit, time);
 CREATE TABLE events (seq INTEGER PRIMARY KEY AUTOINCREMENT, unit TEXT NOT NULL, recorded REAL, body BLOB);
@@ -46,6 +47,8 @@ class StoredSample(NamedTuple):
     score: float | None
     t2: float | None
     spe: float | None
+    t2_limit: float
+    spe_limit: float
     alarm_id: int | None
     evidence: bytes | None
     readings: bytes
