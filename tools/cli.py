@@ -38,6 +38,7 @@ COMMANDS: dict[str, Command] = {
     "bridge": Command("bridge:bridge", "Feed a daemon from an OPC UA server"),
     "prove": Command("prove:prove", "Test the daemon with kills, ten years of samples and broken clients"),
     # Research
+    "study": Command("study:study", "Run a paper's experiments again"),
     "simulate": Command("simulate:simulate", "Write a labelled run of the Tennessee Eastman plant"),
 }
 

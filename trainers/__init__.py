@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from trainers.runs import Run as Run
     from trainers.selection.mutual_information import MISelector as MISelector
     from trainers.selection.pso_svm import PSOSVM as PSOSVM
+    from trainers.selection.pso_svm_rfe import PSOSVMRFE as PSOSVMRFE
     from trainers.selection.svm_rfe import SVMRFE as SVMRFE
     from trainers.training import train as train
 
@@ -31,6 +32,7 @@ _HOMES = {
     "Options": "trainers.options",
     "PNN": "trainers.classifiers.pnn",
     "PSOSVM": "trainers.selection.pso_svm",
+    "PSOSVMRFE": "trainers.selection.pso_svm_rfe",
     "Run": "trainers.runs",
     "RunFolds": "trainers.folds",
     "SSA": "trainers.optimisers.ssa",

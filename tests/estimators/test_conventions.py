@@ -4,7 +4,7 @@ from sklearn.datasets import make_blobs
 from sklearn.utils.estimator_checks import check_estimator
 
 from monitor.stages import lspc, pnn, svm
-from trainers import IWLSPC, LSPC, MSSAPNN, PNN, PSOSVM, SVM, SVMRFE, DensityRatio, MISelector
+from trainers import IWLSPC, LSPC, MSSAPNN, PNN, PSOSVM, PSOSVMRFE, SVM, SVMRFE, DensityRatio, MISelector
 
 ESTIMATORS = [
     PNN(),
@@ -19,6 +19,7 @@ ESTIMATORS = [
     SVMRFE(n_features=2, kernel="rbf"),
     SVMRFE(n_features=2, kernel="least-squares"),
     PSOSVM(min_features=2, budget=6, population=3),
+    PSOSVMRFE(swarm=PSOSVM(budget=2, population=2)),
 ]
 
 

@@ -1,0 +1,5 @@
+"""The three papers' experiments, run again with the project's estimators.
+
+`published/` holds the papers' own figures: `detection.csv` is from the PCA and SVM paper, and the rest are
+Tables 3 to 8, 10 and 11 of the MSSA-PNN paper.
+"""
