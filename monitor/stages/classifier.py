@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.stages import lspc, metric, pnn, svm
+from monitor.stages import bank, lspc, metric, pnn, svm
 from monitor.stages.jit import F32, F64, I32, step
 from monitor.stages.lspc import Lspc
+from monitor.stages.pnn import EMPTY as NO_PNN
 from monitor.stages.pnn import Pnn
 from monitor.stages.svm import Svm
 
@@ -30,6 +31,10 @@ class Classifier(NamedTuple):
     """Calibrates the probabilities, as their power."""
     decides: bool = False
     """As in the papers, it reads the standardised tags, has a class for normal, and stands in for the charts."""
+    caution: float = 1.0
+    """Where it decides: how many times likelier than normal a fault must be."""
+    bank: Pnn = NO_PNN
+    """Where present, it reads the metric's last dimensions and speaks for normal, the class after the PNN's."""
 
 
 EMPTY = Classifier(np.zeros(0, np.int32), metric.linear(np.zeros(0, int), np.zeros((0, 0)), np.zeros(0)))
@@ -47,6 +52,7 @@ def new_scratch(classifier: Classifier) -> Scratch:
     kernels = max(
         pnn.scratch_size(classifier.pnn), svm.scratch_size(classifier.svm), lspc.scratch_size(classifier.lspc)
     )
+    kernels = max(kernels, pnn.scratch_size(classifier.bank))
     sizes = metric.scratch_size(classifier.metric), len(classifier.metric.biases), kernels
     layers, point, values = (np.zeros(size, np.float32) for size in sizes)
     return Scratch(layers, point, values, np.zeros(len(classifier.faults)), np.zeros(len(classifier.faults)))
@@ -76,6 +82,12 @@ def classify(classifier: Classifier, inputs: F32, scratch: Scratch) -> None:
         return
     if len(classifier.pnn.starts):
         pnn.log_densities(classifier.pnn, scratch.point, scratch.kernels, out)
+        if len(classifier.bank.starts):
+            variables = scratch.point[len(classifier.pnn.patterns.scales) :]
+            likeliest = out[0]
+            for at in range(len(out) - 1):
+                likeliest = max(likeliest, out[at])
+            out[-1] = likeliest - bank.log_odds(classifier.bank, variables, scratch.kernels, scratch.second)
         _softmax(out, 1.0)
     if len(classifier.lspc.coefficients):
         lspc.posteriors(classifier.lspc, scratch.point, scratch.kernels, scratch.second)

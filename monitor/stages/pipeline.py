@@ -143,14 +143,14 @@ def _detect(stages: Stages, state: State, work: Work, doubted: int, record: Any)
 
 @glue
 def _decide_by_classifier(stages: Stages, state: State, work: Work, record: Any) -> None:
-    """The score is 1 where the likeliest fault is just as likely as normal."""
+    """The score is 1 where the likeliest fault is just as likely as normal, after the classifier's caution."""
     for tag in range(len(work.z)):
         work.inputs[tag] = state.window.z[tag]
     classifier.classify(stages.classifier, work.inputs, work.classifier)
     normal = faulty = 0.0
     for at in range(len(stages.classifier.faults)):
         if stages.classifier.faults[at] == NO_FAULT:
-            normal += work.classifier.probabilities[at]
+            normal += stages.classifier.caution * work.classifier.probabilities[at]
         else:
             faulty = max(faulty, work.classifier.probabilities[at])
     record.score = 2.0 * faulty / (normal + faulty) if normal + faulty > 0 else 2.0
