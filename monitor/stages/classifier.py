@@ -34,7 +34,7 @@ class Classifier(NamedTuple):
     caution: float = 1.0
     """Where it decides: how many times likelier than normal a fault must be."""
     bank: Pnn = NO_PNN
-    """Where present, it reads the metric's last dimensions and speaks for normal, the class after the PNN's."""
+    """If present, it reads the metric's last dimensions and speaks for normal, the class after the PNN's."""
 
 
 EMPTY = Classifier(np.zeros(0, np.int32), metric.linear(np.zeros(0, int), np.zeros((0, 0)), np.zeros(0)))

@@ -1,6 +1,6 @@
 """MI and IWLSPC: learn the faults in mode 1, and name them in mode 2."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -93,10 +93,10 @@ def _transfer(data: dict[Role, Samples], setup: Setup, labels: Labels) -> _Outco
     return outcome
 
 
-def _binary(outcomes: Sequence[tuple[Labels, _Outcome]], key: str, take: Callable[[F64], Any]) -> pd.DataFrame:
+def _binary(outcomes: dict[Labels, _Outcome], key: str, take: Callable[[F64], Any]) -> pd.DataFrame:
     rows = {
         labels[1]: {name: take(recalls) for name, recalls in outcome.recalls[key].items()}
-        for labels, outcome in outcomes
+        for labels, outcome in outcomes.items()
     }
     return frame("fault", rows, mean=True)
 
@@ -105,8 +105,9 @@ def run(setup: Setup) -> Iterator[Table]:
     several = _SEVEN[:3] if setup.quick else _SEVEN
     faults = several[1:] if setup.quick else [str(fault) for fault in range(1, 29)]
     data = gather(setup, [NORMAL, *faults])
-    cases = [*((NORMAL, fault) for fault in faults), several]
-    *pairs, (_, together) = setup.each("Fitting", partial(_transfer, data), cases).items()
+    cases: list[Labels] = [*((NORMAL, fault) for fault in faults), several]
+    pairs = setup.each("Fitting", partial(_transfer, data), cases)
+    together = pairs.pop(several)
     settings = {key: f"trained in mode 1, with {how}" for key, how in _SCALINGS.items()}
     settings["few"] = f"trained on {_FEW} labelled samples of mode 2 alone"
     for key, how in settings.items():
@@ -126,7 +127,7 @@ def run(setup: Setup) -> Iterator[Table]:
         rows = pd.DataFrame(together.recalls[key], ["normal", *several[1:]]).to_dict("index")
         title = f"{len(several)} classes at once in mode 2, {how}: the share of each that is named rightly."
         yield Table(f"classes_{key}", title, frame("class", rows, mean=True), LOST if key == "raw" else None)
-    weights = frame("fault", {labels[1]: outcome.weights for labels, outcome in pairs}, mean=True)
+    weights = frame("fault", {labels[1]: outcome.weights for labels, outcome in pairs.items()}, mean=True)
     weights.loc[f"{len(several)} classes"] = together.weights
     title = "MI+IWLSPC's weights: the effective sample size as a share of the source, and the ν chosen."
     yield Table("weights", title, weights)

@@ -128,7 +128,7 @@ def _validated(
     summary: list[dict[str, Any]],
     judge: Callable[[Rows, Rows], F64],
 ) -> Fitted:
-    """`judge` gives some rows' probabilities from a fit to others. Normal is favoured only as far as needed."""
+    """`judge` gives some rows' probabilities from a fit to others. Normal is favoured as far as needed."""
     job.progress("Validating on held-out samples")
     held_out = np.zeros((len(data.y), data.normal + 1))
     for train, test in data.folds():

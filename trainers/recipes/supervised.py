@@ -114,7 +114,7 @@ def deciding(
     if unseen := [fault for fault, row in by_fault.items() if row["detection"] < 0.5]:
         job.notes.append(f"Faults missed in most held-out samples: {', '.join(unseen)}.")
     job.notes.append(
-        f"The {job.options.recipe} recipe knows only its trained faults. Another may be misnamed, or pass for normal."
+        f"The {job.options.recipe} recipe may misname an untrained fault, or pass it for normal."
     )
     summary = [*summary, stage("pca", "PCA, for T², SPE and the suspects only", components)]
     return Fitted(stages._replace(classifier=classifier._replace(decides=True)), summary, validation)
