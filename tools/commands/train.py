@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from typer import Argument, Option
 
 from monitor.errors import InputError
-from monitor.labels import canonical_label
+from monitor.labels import NORMAL, UNLABELLED, canonical_label
 from monitor.plant import Plant
 from monitor.tags import match_tags
 from tools.cluster import spread_over
@@ -54,6 +54,7 @@ def train(
     check_output(output, [*paths, *filter(None, [config])])
     tell(f"Reading {len(paths)} file{'s' * (len(paths) != 1)}")
     runs = read_history(paths, reading)
+    tell(_census(runs))
     with spread_over(scheduler):
         model = training.train(runs, fitted_to(runs, options), tell)
     model.save(output)
@@ -75,6 +76,14 @@ def fitted_to(runs: Sequence[Run], options: Options) -> Options:
     )
     untimed_te = is_tennessee_eastman(tags) and all(run.times is None for run in runs)
     return replace(options, plant=plant, cadence=options.cadence or (TE_CADENCE if untimed_te else None))
+
+
+def _census(runs: Sequence[Run]) -> str:
+    normal, unlabelled = (
+        sum(int((run.truth == label).sum()) for run in runs) for label in (NORMAL, UNLABELLED)
+    )
+    text = f"Samples: {normal:,} normal, {sum(map(len, runs)) - normal - unlabelled:,} faulty"
+    return f"{text}, {unlabelled:,} unlabelled and left out" if unlabelled else text
 
 
 def _options(config: Path | None, **flags: Any) -> Options:

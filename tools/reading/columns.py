@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from shlex import quote
 from statistics import median
 from typing import NamedTuple
 
@@ -196,8 +197,8 @@ def choose_tags(
     ]
     if labels and suspect and (options.label_column is None or columns.label is None):
         raise InputError(
-            f"the column {suspect[0]!r} looks like a label. Use it as one with --label-column {suspect[0]}, "
-            f"or leave it out with --ignore {suspect[0]}"
+            f"the column {suspect[0]!r} looks like a label. Use it as one with --label-column {quote(suspect[0])}, "
+            f"or leave it out with --ignore {quote(suspect[0])}"
         )
     if columns.time is None and (clocks := [names[at] for at in columns.counters if is_time_name(names[at])]):
         notify(f"the column {clocks[0]} holds no dates, so the samples are taken as evenly spaced")
