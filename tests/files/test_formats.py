@@ -61,6 +61,10 @@ SAVED = {
     "title": lambda: "sep=,\nUnit 7, weekly export\nExported,2026-02-01 10:00\nInterval,180\n\n" + CLEAN,
     "groups above": lambda: ",Feed,Feed,Drum,\n" + CLEAN,
     "units row": lambda: HEADER + ",m³/h,°C,%,\n" + BODY,
+    "time named among units": lambda: HEADER.removeprefix("time") + "Time,m³/h,°C,%,-\n" + BODY,
+    "other marks in a remark": lambda: (
+        FRAME.assign(index="a;b|c").rename(columns={"index": ""}).to_csv(index=False)
+    ),
     "descriptions": lambda: HEADER + "Description,feed flow,outlet,drum level,label\n" + BODY,
     "empty rows": lambda: HEADER + "\n" + "".join(ROWS[:9]) + ",,,,\n \n" + "".join(ROWS[9:]) + ",,,,\n",
     "totals and footer": lambda: CLEAN + "Total,15.2,75000,-90,\nEnd of report\n",
@@ -178,3 +182,34 @@ def test_a_file_with_too_few_of_the_models_tags_is_refused(tmp_path):
     assert "speed" in notices[0] and "Débit" in notices[1]
     with pytest.raises(InputError, match="lacks 2 of the model's 3 tags"):
         read_runs(path, tags=["level", "power", "speed"])
+
+
+def test_a_wide_table_may_have_tags_named_like_a_long_ones_columns(tmp_path):
+    assert read(
+        tmp_path, FRAME.set_axis(["time", "signal", "value", "10-02-01", "fault"], axis=1).assign(x=1.5)
+    ).tags == ("signal", "value", "10-02-01", "x")
+
+
+def test_tags_with_time_columns_of_their_own_are_not_misaligned(tmp_path):
+    frame = pd.DataFrame({"t1": TIMES, "a": 1.5, "t2": TIMES + pd.Timedelta("1h"), "b": 2.5})
+    with pytest.raises(InputError, match="a column of times for each tag"):
+        read(tmp_path, frame)
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_damaged_file_is_read_or_refused_and_never_crashes(tmp_path, form):
+    content = SAVED[form]()
+    content = content if isinstance(content, bytes) else content.encode()
+    rng = np.random.default_rng(0)
+    for _ in range(4):
+        damaged = bytearray(content[: rng.integers(1, 2 * len(content))])
+        for at in rng.integers(0, len(damaged), 3):
+            damaged[at : at + rng.integers(0, 40)] = rng.choice(
+                [b'"', b",", b"\n", b"\xff", b"-", b"9", b":", b" "]
+            )
+        try:
+            run = read(tmp_path, bytes(damaged))
+        except InputError as error:
+            assert "export.csv" in str(error)
+        else:
+            assert run.values.shape == (len(run.truth), len(run.tags))

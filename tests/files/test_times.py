@@ -146,3 +146,8 @@ def test_training_files_share_one_cadence(tmp_path):
     assert {
         step for run in read_history(paths, ReadOptions(resample="2h")) for step in np.diff(run.times)
     } == {7200}
+
+
+def test_resampling_leaves_jitter_at_the_same_cadence_alone(tmp_path):
+    times = seconds(TIMES) + np.random.default_rng(0).integers(-5, 6, len(TIMES))
+    np.testing.assert_array_equal(read(tmp_path, table(times), resample="30min").times, times)

@@ -143,11 +143,12 @@ def _find_time(table: Table, free: Sequence[int], wanted: str | None) -> TimeCol
         if certain and mostly(_DATE_IN_DIGITS.fullmatch, examples[at]):
             return TimeColumn(at, next(clocks, None))
         if mostly(is_number, examples[at]):
-            if (certain or _is_rising(examples[at])) and (unit := _epoch_unit(examples[at])):
+            unit = _epoch_unit(examples[at])
+            if unit and (certain or unit <= 1 or _is_rising(examples[at])):
                 return TimeColumn(at, unit=unit)
-        elif certain and not mostly(is_clock, examples[at]):
+        elif (certain or ":" in examples[at][0]) and not mostly(is_clock, examples[at]):
             raise InputError(
-                f"cannot read {examples[at][0][:60]!r} in the column {names[at]} as a time. "
+                f"cannot read {examples[at][0][:60]!r} in column {at + 1} as a time. "
                 f"Write times like 2026-01-31 14:05:00, or do without them: --ignore {names[at]!r}"
             )
     return None
@@ -197,8 +198,8 @@ def choose_tags(
     ]
     if labels and suspect and (options.label_column is None or columns.label is None):
         raise InputError(
-            f"the column {suspect[0]!r} looks like a label. Use it as one with --label-column {quote(suspect[0])}, "
-            f"or leave it out with --ignore {quote(suspect[0])}"
+            f"the column {suspect[0]!r} looks like a label. Use it as one with "
+            f"--label-column {quote(suspect[0])}, or leave it out with --ignore {quote(suspect[0])}"
         )
     if columns.time is None and (clocks := [names[at] for at in columns.counters if is_time_name(names[at])]):
         notify(f"the column {clocks[0]} holds no dates, so the samples are taken as evenly spaced")

@@ -7,10 +7,14 @@ from monitor.errors import InputError
 from tools.reading.classic import headerless_names
 from tools.reading.columns import is_time_name
 from tools.reading.numbers import is_number
-from tools.reading.stamps import is_stamp
+from tools.reading.stamps import is_clock, is_stamp
 
 _ROWS_ABOVE_DATA = 200
 _NOT_NAMES = re.compile(r"(?i)\W*(eng\w*\W*)?(units?|uom|einheit|descript\w+|beschreibung)\W*")
+_UNIT = re.compile(
+    r"[\[(].*[\])]|[^\s\d]{0,5}[/%°]\w{0,4}|m3/\w+|-"
+    r"|deg ?[CF]|[kM]?(Pa|W|g)|m?bar[ag]?|psi[ag]?|rpm|ppm|mm|Hz"
+)
 _BAD_READING = re.compile(r"(?i)bad|nan|n/?a\b|null|shut|time ?out|fail|error|data|range|config|created")
 
 
@@ -20,6 +24,8 @@ def find_header(rows: Sequence[Sequence[str]]) -> tuple[list[str], int]:
     if not filled:
         raise InputError("is empty. Export it again.")
     merits = [_merit(row, filled[len(filled) // 2]) for row in _above_data(rows)]
+    if not any(merits) and len(rows) > 1 and rows[0][:1] == [""] and any(map(is_stamp, rows[1][:1])):
+        return list(rows[0]), 1  # numbered tags, beside an unnamed time column
     if not any(merits):
         start = next((at for at, row in enumerate(rows) if 2 * sum(map(is_number, row)) > filled[-1]), 0)
         return headerless_names([row for row in rows[start:] if any(row)]), start
@@ -60,10 +66,12 @@ def _merit(row: Sequence[str], usual_width: int) -> float:
         return len(cells)  # a data frame's default names
     names_time = any(map(is_time_name, cells))
     words = {cell for cell in cells if not is_number(cell)}
-    if not names_time and (2 * len(words) < len(cells) or sum(map(_is_bad_reading, cells)) == len(cells)):
+    if not names_time and (2 * len(words) < len(cells)):
         return 0
     distinct = len(set(cells) - {row[0]}) + 1
-    return distinct * (0.5 if _NOT_NAMES.fullmatch(row[0]) and not names_time else 1) + 0.5 * names_time
+    units = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells[1:]) > len(cells) - 1
+    annotates = units or (_NOT_NAMES.fullmatch(row[0]) and not names_time)
+    return distinct * (0.5 if annotates else 1) + 0.5 * names_time
 
 
 def _is_bad_reading(cell: str) -> bool:
@@ -73,6 +81,11 @@ def _is_bad_reading(cell: str) -> bool:
 def _is_annotation(row: Sequence[str]) -> bool:
     """Whether a row under the header holds units or descriptions, and not a sample of bad readings."""
     cells = [cell for cell in row if cell]
-    if any(map(is_stamp, cells)) or 2 * sum(map(_is_bad_reading, cells)) > len(cells):
+    if any(is_stamp(cell) or is_clock(cell) for cell in cells) or 2 * sum(map(_is_bad_reading, cells)) > len(
+        cells
+    ):
         return False
-    return all(cell == "1" or not is_number(cell) for cell in cells) and set(cells) != {"1"}
+    numbers = [cell for cell in cells if is_number(cell)]
+    return not numbers or (
+        set(numbers) == {"1"} and 2 * len(numbers) < len(cells)
+    )  # 1 is the unit of a ratio

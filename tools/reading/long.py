@@ -104,6 +104,7 @@ def _readings(
         raise InputError("has a row for each reading, but no times to group them by. Give --time-column")
     clock = Clock(table, columns.time, options) if columns.time else None
     pieces = []
+    first: dict[str, str] = {}  # each tag's first spelling
     for chunk in table.chunks(()):
         if clock:
             stamps = clock.read(chunk)
@@ -118,8 +119,10 @@ def _readings(
             bad = chunk[str(long.quality)].cast(pl.String).str.contains(_BAD_QUALITY).fill_null(False)
             value = value.clone().scatter(bad.arg_true(), None)
         spelled = {
-            name: standard_tag(name.removesuffix(".0") if chunk[str(long.tag)].dtype.is_float() else name)
-            for name in tag.drop_nulls().unique()
+            name: first.setdefault(
+                name.casefold(), standard_tag(name.removesuffix(".0") if _ID.fullmatch(name) else name)
+            )
+            for name in tag.drop_nulls().unique(maintain_order=True)
         }
         piece = {"time": stamps.seconds, "local": stamps.local, LINE: chunk[LINE], "value": value}
         piece["tag"] = tag.replace(spelled).cast(pl.Categorical)

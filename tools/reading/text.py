@@ -16,9 +16,11 @@ import polars as pl
 from monitor.errors import InputError
 from tools.reading.classic import transposed_table
 from tools.reading.header import find_header
+from tools.reading.numbers import is_number
+from tools.reading.stamps import is_stamp
 from tools.reading.table import HEAD_ROWS, LINE, Table, check_width, text_frame
 
-_SEPARATORS = "\t;|, "  # a comma comes late, since it may be the decimal mark
+_SEPARATORS = "\t;|, "  # in order of preference
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _BINARY = re.compile(r"[\x01-\x08\x0e-\x19]")
 _CHUNK_CHARACTERS = 2**20
@@ -107,11 +109,16 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _separator(lines: Sequence[str]) -> str:
+    """The mark that makes the most of each row numbers and times. Others may stand in names and remarks."""
     last = [line for line in lines if line.strip()][-40:]
-    for separator in _SEPARATORS:
-        if 2 * sum(separator in line and len(_cells(line, separator)) > 1 for line in last) > len(last):
-            return separator
-    return next((mark for mark in "\t;|" if any(mark in line for line in last)), ",")
+    rows = {mark: [_cells(line, mark) for line in last if mark in line] for mark in _SEPARATORS}
+    usual = [mark for mark in _SEPARATORS if 2 * sum(len(row) > 1 for row in rows[mark]) >= max(len(last), 1)]
+
+    def readings(mark: str) -> int:
+        cells = (cell.strip() for row in rows[mark][::-4] for cell in row[:100])
+        return sum(len(cell) for cell in cells if is_number(cell) or is_stamp(cell))
+
+    return max((mark for mark in usual if mark != " "), key=readings, default=" " if usual else ",")
 
 
 def _split(lines: Sequence[str], separator: str, first: int) -> tuple[list[list[str]], list[int]]:
