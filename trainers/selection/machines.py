@@ -86,5 +86,8 @@ class _Hinge:
             ]
         )
         vectors = svc.support_vectors_
-        terms = (duals.T @ duals) * rbf_kernel(vectors, gamma=svc.gamma)
+        kernel = rbf_kernel(vectors, gamma=svc.gamma)
+        # Each pair counts equally. Otherwise those that overlap, and are fitted to noise, drown the rest.
+        lengths = ((duals @ kernel) * duals).sum(axis=1).clip(1e-12)
+        terms = ((duals.T / lengths) @ duals) * kernel
         return (vectors * (terms @ vectors)).sum(axis=0) - terms.sum(axis=0) @ vectors**2
