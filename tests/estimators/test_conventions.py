@@ -1,3 +1,5 @@
+import doctest
+
 import numba
 import pytest
 from sklearn.datasets import make_blobs
@@ -41,3 +43,8 @@ def test_passes_scikit_learns_checks(estimator):
 def test_a_frozen_stage_has_the_compiled_type_of_the_empty_one(classifier, module, features, classes):
     stage = classifier.fit(*make_blobs(60, features, centers=classes, random_state=0)).freeze()
     assert numba.typeof(stage) == numba.typeof(module.EMPTY)
+
+
+def test_the_examples_in_the_docs():
+    result = doctest.testfile("../../docs/estimators.md")
+    assert (result.failed, result.attempted > 10) == (0, True)

@@ -23,11 +23,6 @@ class MSSA(SSA):
     as_printed : Move a follower to ε·(ahead + own), as the paper prints it, which depends on where the
         origin is. Otherwise it moves to (1 − ε)·ahead + ε·own, which is what the paper's text describes.
     random_state : The seed.
-
-    Examples
-    --------
-    >>> MSSA().minimise(lambda x: ((x - 3) ** 2).sum(), [-10, -10], [10, 10]).x.round(2)
-    array([3., 3.])
     """
 
     def __init__(
