@@ -61,6 +61,7 @@ class Sample(Struct, omit_defaults=True, gc=False):
     values: (
         Annotated[dict[str, Reading], Meta(max_length=MAX_TAGS)]
         | Annotated[list[Reading], Meta(max_length=MAX_TAGS)]
+        | bytes
     )
     mode: Annotated[str, Meta(max_length=MAX_NAME)] | int | None = None
     shutdown: bool = False

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import struct
 import threading
 import time as clock
 from collections import deque
@@ -42,8 +43,10 @@ class Receipt:
     """The latest of them."""
 
 
-def _plain(value: Any) -> float | None:
+def _plain(value: Any) -> float | str | None:
     """Convert what msgpack lacks, such as numpy's scalars. What is no number is a bad reading."""
+    if isinstance(value, str):
+        return str(value)
     try:
         return float(value)
     except (TypeError, ValueError, OverflowError):
@@ -75,7 +78,8 @@ class Publisher(Client):
     ) -> None:
         self.receipt = Receipt()
         self._connection = Connection(address, key, server_key)
-        self._tags, self._timeout, self._buffer = tuple(tags), timeout, buffer
+        self._tags, self._timeout, self._buffer = tuple(map(str, tags)), timeout, buffer
+        self._tags_given = bool(self._tags)
         self._on_refusal, self._on_notice = on_refusal, on_notice
         self._queue: deque[bytes] = deque()
         self._changed = threading.Condition(threading.Lock())
@@ -102,7 +106,7 @@ class Publisher(Client):
     ) -> None:
         """Queue one sample. With no `time` it is stamped now. None, NaN or a word is a bad reading."""
         seconds = clock.time() if time is None else to_seconds(time)
-        message = _pack(unit, seconds, values, mode, bool(shutdown))
+        message = _pack(unit, seconds, self._compact(values), mode, bool(shutdown))
         with self._changed:
             if self._closed:
                 raise InputError("the publisher is closed")
@@ -131,6 +135,25 @@ class Publisher(Client):
 
     def __exit__(self, kind: Any = None, *_: Any) -> None:
         self.close(flush=kind is None or not issubclass(kind, (KeyboardInterrupt, Unavailable)))
+
+    def _compact(self, values: Any) -> Any:
+        """Send plain numbers under the usual tags as bytes, which the daemon reads several times faster."""
+        if hasattr(values, "items"):
+            values = values if isinstance(values, dict) else dict(values.items())
+            names, numbers = tuple(values), values.values()
+            if not self._tags and len(names) <= MAX_TAGS and all(isinstance(name, str) for name in names):
+                with self._changed:
+                    self._tags = self._tags or tuple(map(str, names))
+            if names != self._tags:
+                return values
+        elif self._tags_given:
+            values = numbers = list(values)
+        else:
+            raise InputError("give the values as a map from tags to readings, or give the publisher `tags`")
+        try:
+            return struct.pack(f"<{len(numbers)}d", *numbers)
+        except struct.error:
+            return values
 
     def _wait_until_at_most(self, count: int) -> None:
         began = clock.monotonic()
@@ -210,8 +233,6 @@ class Publisher(Client):
 
 def _pack(unit: str, time: float, values: Any, mode: str | None, shutdown: bool) -> bytes:
     """Encode a sample, and check it here, so that one mistake cannot spoil a message of many."""
-    if not isinstance(values, dict | list):
-        values = dict(values.items()) if hasattr(values, "items") else list(values)
     try:
         message = _encode(Sample(unit, time, values, mode, shutdown))
         _check(message)

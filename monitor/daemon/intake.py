@@ -63,8 +63,8 @@ def _read(site: "Site", out: Outbox, unit: Unit | None, sample: Sample, names: t
     values = sample.values
     if isinstance(values, dict):
         names, values = tuple(values), list(values.values())
-    elif len(values) != len(names):
-        raise InputError(f"the sample has {len(values)} values for {len(names)} tags")
+    elif (count := len(values) / (8 if isinstance(values, bytes) else 1)) != len(names):
+        raise InputError(f"the sample has {count:g} values for {len(names)} tags")
     arrangement = profile.arrangement(names)
     if arrangement.foreign:
         raise InputError(f"the sample has none of the model's tags, such as {profile.model.tags[0]}")
@@ -72,11 +72,10 @@ def _read(site: "Site", out: Outbox, unit: Unit | None, sample: Sample, names: t
     mode = "" if sample.mode in (None, "") else profile.mode_named(str(sample.mode))
 
     stopped = sample.shutdown
-    if arrangement.status_place is not None and profile.shutdown_when:
+    if profile.shutdown_when:
         # A bad reading never counts as a shutdown: that would hide alarms just when they may matter.
-        status = values[arrangement.status_place]
-        stopped |= isinstance(status, float | bool) and -math.inf < status < profile.shutdown_when.below
-    return _new(Arrival, (round(time, 6), arrangement.pack(values), mode, stopped))
+        stopped |= -math.inf < arrangement.status(values) < profile.shutdown_when.below
+    return _new(Arrival, (time if time.is_integer() else round(time, 6), arrangement.pack(values), mode, stopped))
 
 
 def _is_new(out: Outbox, unit: Unit, arrival: Arrival) -> bool:

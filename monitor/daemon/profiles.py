@@ -30,21 +30,31 @@ class Arrangement:
     def __init__(self, tags: Sequence[str], names: Sequence[str], status_tag: str | None) -> None:
         places = match_tags(tags, names)
         self.foreign = bool(names) and all(place is None for place in places)
-        self.status_place = match_tags([status_tag], names)[0] if status_tag else None
+        self._status_place = match_tags([status_tag], names)[0] if status_tag else None
         self._tags = tags
         self._pack = struct.Struct(f"<{len(tags)}d").pack
+        self._unpack = struct.Struct(f"<{len(names)}d").unpack
         self._pick: Callable[[list[Any]], Any] | None = None
         if places != list(range(len(names))):
             # An absent tag takes the NaN that `pack` appends. The last pick keeps the result a tuple.
             self._pick = itemgetter(*(-1 if place is None else place for place in places), -1)
 
-    def pack(self, values: list[Any]) -> bytes:
+    def pack(self, values: list[Any] | bytes) -> bytes:
+        if isinstance(values, bytes):
+            return self.pack(list(self._unpack(values))) if self._pick else values
         if self._pick:
             values = self._pick([*values, math.nan])[:-1]
         try:
             return self._pack(*values)
         except struct.error:
             return self._pack(*readings(self._tags, dict(zip(self._tags, values, strict=True))))
+
+    def status(self, values: list[Any] | bytes) -> float:
+        """The reading of the tag that tells whether the unit runs, or NaN."""
+        if self._status_place is None:
+            return math.nan
+        value = (self._unpack(values) if isinstance(values, bytes) else values)[self._status_place]
+        return readings(["status"], {"status": value})[0]
 
 
 class Profile:
@@ -57,6 +67,9 @@ class Profile:
         self.layout = layout
         self.limits = {mode: model.limits(mode) for mode in model.modes}
         self.delays = msgspec.structs.replace(model.delays, **delays)
+        self.stream = model.stream(delays=self.delays)
+        """Shared: each unit keeps only its snapshot, which is a third of the size of a stream."""
+        self.blank = self.stream.snapshot()
         self.findings = Findings(model.plant, priorities)
         self.silence_seconds: float = given.get("silence_seconds") or usual or _SILENCE_WITHOUT_CADENCE
         self.shutdown_when = own.shutdown_when or shared.shutdown_when

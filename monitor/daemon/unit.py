@@ -14,8 +14,8 @@ from monitor.alarms.watch import Watch
 from monitor.daemon.profiles import Profile
 from monitor.journal.schema import StoredSample
 from monitor.journal.writer import Journal
-from monitor.labels import UNKNOWN
 from monitor.settings import AlarmDelays
+from monitor.stream import Stream
 from monitor.times import to_iso
 from monitor.verdict import Verdicts
 
@@ -31,6 +31,7 @@ class Checkpoint(Struct):
     """Written with every event, so that the samples stored since then are known to have caused none."""
 
     watch: Watch
+    snapshot: bytes
     samples: int = 0
     last: float = -math.inf
     """The latest sample's time. `previous` is the one before."""
@@ -40,7 +41,6 @@ class Checkpoint(Struct):
     received: float | None = None
     token: str | None = None
     delays: AlarmDelays | None = None
-    snapshot: bytes = b""
 
 
 class Arrival(NamedTuple):
@@ -63,11 +63,10 @@ class Unit:
         self.saved_until = state.last
         self.unsaved = 0
         self.doubted_first = False
-        self.stream = profile.model.stream(delays=profile.delays)
 
     @classmethod
     def create(cls, journal: Journal, name: str, profile: Profile, token: str | None = None) -> "Unit":
-        state = Checkpoint(Watch(Board(name, profile.model.id)), token=token)
+        state = Checkpoint(Watch(Board(name, profile.model.id)), profile.blank, token=token)
         unit = cls(journal, journal.add_unit(name), state, profile)
         unit.save()
         return unit
@@ -81,27 +80,22 @@ class Unit:
         for stored in since:
             unit._advance(stored.time)
             state.received = stored.received
-        snapshot, state.snapshot = state.snapshot, b""
-        if unit.board.model_id != profile.model.id or len(snapshot) != len(unit.stream.snapshot()):
+        if unit.board.model_id != profile.model.id or len(state.snapshot) != len(profile.blank):
             unit._start_new_model()
             return unit
+        stream = profile.stream
         if state.delays != profile.delays:
-            unit.stream = profile.model.stream(delays=state.delays)
-        unit.stream.restore(snapshot)
+            stream = profile.model.stream(delays=state.delays)
+            unit.unsaved = CHECKPOINT_EVERY
         if since:
             arrivals = [Arrival(s.time, s.readings, s.mode, bool(s.stopped)) for s in since]
-            unit._observe(Outbox(), arrivals)
-        if state.delays != profile.delays:
-            unit.adopt(profile)
+            unit._observe(Outbox(), arrivals, stream)
         return unit
 
     def adopt(self, profile: Profile) -> None:
-        """Go on under a new model or new settings."""
+        """Go on under a new model or new settings. `save` must follow."""
         self.profile = profile
-        if profile.model.id == self.board.model_id:
-            self.stream = profile.model.stream(delays=profile.delays, snapshot=self.stream.snapshot())
-            self.unsaved = CHECKPOINT_EVERY
-        else:
+        if profile.model.id != self.board.model_id:
             self._start_new_model()
 
     def accept(self, arrival: Arrival) -> None:
@@ -116,22 +110,21 @@ class Unit:
         seq = out.last_seq
         self.heard, self.state.received = clock.monotonic(), out.now
         self.board.clear(out, "silence", arrivals[0].time)
-        self.journal.add_samples(self._observe(out, arrivals))
+        self.journal.add_samples(self._observe(out, arrivals, self.profile.stream))
         if out.last_seq != seq or self.unsaved >= CHECKPOINT_EVERY:
             self.save()
 
     def save(self) -> None:
-        snapshot = self.stream.snapshot()
-        state = msgspec.structs.replace(self.state, delays=self.profile.delays, snapshot=snapshot)
-        self.journal.save_checkpoint(self.number, state)
-        self.saved_until, self.unsaved = state.last, 0
+        self.state.delays = self.profile.delays
+        self.journal.save_checkpoint(self.number, self.state)
+        self.saved_until, self.unsaved = self.state.last, 0
 
     def readings_of(self, stored: StoredSample) -> bytes:
         """A stored sample's readings, in the order of the present model's tags."""
         if stored.layout == self.profile.layout:
             return stored.readings
         arrangement = self.profile.arrangement(self.journal.tags(stored.layout))
-        return arrangement.pack(np.frombuffer(stored.readings, "<f8").tolist())
+        return arrangement.pack(stored.readings)
 
     def status(self, now: float) -> dict[str, Any]:
         state, verdict, findings = self.state, self.state.watch.verdict, self.profile.findings
@@ -159,14 +152,17 @@ class Unit:
         state.samples += 1
         self.unsaved += 1
 
-    def _score(self, arrivals: Sequence[Arrival]) -> Verdicts:
+    def _score(self, arrivals: Sequence[Arrival], stream: Stream) -> Verdicts:
         times, readings, modes, _ = zip(*arrivals, strict=True)
         values = np.frombuffer(bytearray().join(readings), "<f8").reshape(len(arrivals), -1)
-        return self.stream.update_block(values, times, modes if any(modes) else None)
+        stream.restore(self.state.snapshot)
+        verdicts = stream.update_block(values, times, modes if any(modes) else None)
+        self.state.snapshot = stream.snapshot()
+        return verdicts
 
-    def _observe(self, out: Outbox, arrivals: Sequence[Arrival]) -> list[tuple[Any, ...]]:
+    def _observe(self, out: Outbox, arrivals: Sequence[Arrival], stream: Stream) -> list[tuple[Any, ...]]:
         """Score samples and apply the alarm logic. Return rows with the fields of `StoredSample`."""
-        verdicts = self._score(arrivals)
+        verdicts = self._score(arrivals, stream)
         spell, records, flags = verdicts.names.verdict, verdicts.records, verdicts.flags
         observe, board, profile = self.state.watch.observe, self.board, self.profile
         findings, cadence = profile.findings, profile.model.cadence
@@ -185,16 +181,18 @@ class Unit:
 
     def _start_new_model(self) -> None:
         """Give the model the unit's recent history, and let it inherit the standing alarms."""
-        model = self.profile.model
-        self.stream = model.stream(delays=self.profile.delays)
-        if recent := self.journal.latest_samples(self.number, WARM_UP):
-            modes = [stored.mode if stored.mode in model.modes else "" for stored in recent]
-            self._score(
-                [Arrival(s.time, self.readings_of(s), m, False) for s, m in zip(recent, modes, strict=True)]
-            )
+        model, stream = self.profile.model, self.profile.stream
+        self.state.snapshot = self.profile.blank
+        recent = [
+            Arrival(s.time, self.readings_of(s), s.mode if s.mode in model.modes else "", False)
+            for s in self.journal.latest_samples(self.number, WARM_UP)
+        ]
+        if recent:
+            self._score(recent, stream)
         process, data = self.board.active("process"), self.board.active("data")
         if process or data:
-            fault = process and (process.fault if process.fault in model.names.labels else UNKNOWN)
-            self.stream.carry_alarms(fault or None, data is not None)
+            stream.restore(self.state.snapshot)
+            stream.carry_alarms(process.fault if process else None, data is not None)
+            self.state.snapshot = stream.snapshot()
         self.state.watch.change_model(model.id)
         self.unsaved = CHECKPOINT_EVERY

@@ -96,6 +96,8 @@ def other_model(tmp_path_factory):
             {"values": {t.upper(): v for t, v in reversed(list(zip(TAGS, LEAK.values[5], strict=True)))}},
             "duplicate",
         ),
+        ({"values": LEAK.values[5].tobytes()}, "duplicate"),
+        ({"values": bytes(63)}, "invalid"),
         ({"values": [1.0] * 8}, "conflict"),
         ({"time": START + 100.0}, "late"),
         ({"time": 4e9}, "future"),

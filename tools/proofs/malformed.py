@@ -24,6 +24,7 @@ def odd_messages(seed: int, tags: Sequence[str]) -> Iterator[list[bytes]]:
     requests: list[dict[str, Any]] = [
         *[{"op": "publish", "samples": [sample]}] * 4,
         {"op": "publish", "tags": list(tags[:2]), "samples": [sample | {"values": [1.0, 2.0]}]},
+        {"op": "publish", "tags": list(tags[:2]), "samples": [sample | {"values": bytes(16)}]},
         {"op": "events", "since": 0, "unit": "stray", "limit": 1},
         {"op": "trend", "unit": "stray", "start": 0, "end": 2e9, "tags": list(tags[:1]), "points": 2},
         {"op": "samples", "unit": "stray", "after": 1e9},
