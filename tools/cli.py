@@ -57,15 +57,18 @@ def _overview() -> str:
 
 
 def _run(name: str, arguments: list[str]) -> None:
-    import typer
-
     if name not in COMMANDS:
         raise InputError(f"there is no command {name!r}. `faultwatch --help` lists them.")
     module, function = COMMANDS[name].target.split(":")
+    command = getattr(import_module(f"tools.commands.{module}"), function)
+    settings = {"help_option_names": ["-h", "--help"]}
+    if hasattr(command, "main"):  # a click command already
+        command.main(arguments, prog_name=f"faultwatch {name}", **settings)
+
+    import typer
+
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.command(context_settings={"help_option_names": ["-h", "--help"]})(
-        getattr(import_module(f"tools.commands.{module}"), function)
-    )
+    app.command(context_settings=settings)(command)
     app(arguments, prog_name=f"faultwatch {name}")
 
 

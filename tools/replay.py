@@ -26,7 +26,9 @@ def play(publisher: Publisher, unit: str, run: Run, times: NDArray[np.float64], 
     """Queue each sample when it is due. The publisher's tags must be the run's."""
     began, stamps = time.monotonic(), times.tolist()
     for row, stamp in enumerate(stamps):
-        if (early := began + (stamp - stamps[0]) / speed - time.monotonic()) > 0:
-            time.sleep(early)
+        due = began + (stamp - stamps[0]) / speed
+        if due > time.monotonic():
+            publisher.flush()  # so that a slow replay, too, gives up on a daemon that stays away
+            time.sleep(max(due - time.monotonic(), 0))
         mode = None if run.modes is None else run.modes[row] or None
         publisher.publish(unit, run.values[row].tolist(), stamp, mode)

@@ -1,5 +1,6 @@
 """Sending samples, with none lost while the daemon is away."""
 
+import atexit
 import logging
 import math
 import struct
@@ -90,6 +91,7 @@ class Publisher(Client):
         self._closed = False
         self._thread = threading.Thread(target=self._send_all, daemon=True)
         self._thread.start()
+        atexit.register(self._close_at_exit)
 
     @property
     def pending(self) -> int:
@@ -124,6 +126,7 @@ class Publisher(Client):
         return self.receipt
 
     def close(self, flush: bool = True) -> None:
+        atexit.unregister(self._close_at_exit)
         try:
             if flush and not self._closed:
                 self.flush()
@@ -135,6 +138,14 @@ class Publisher(Client):
 
     def __exit__(self, kind: Any = None, *_: Any) -> None:
         self.close(flush=kind is None or not issubclass(kind, (KeyboardInterrupt, Unavailable)))
+
+    def _close_at_exit(self) -> None:
+        """A program that forgets to close loses no sample in silence."""
+        self._timeout = min(self._timeout, 60.0)
+        try:
+            self.close()
+        except InputError as error:
+            log.error("%d samples were never delivered: %s", self.pending, error)
 
     def _compact(self, values: Any) -> Any:
         """Send plain numbers under the usual tags as bytes, which the daemon reads several times faster."""

@@ -75,7 +75,9 @@ def _read(site: "Site", out: Outbox, unit: Unit | None, sample: Sample, names: t
     if profile.shutdown_when:
         # A bad reading never counts as a shutdown: that would hide alarms just when they may matter.
         stopped |= -math.inf < arrangement.status(values) < profile.shutdown_when.below
-    return _new(Arrival, (time if time.is_integer() else round(time, 6), arrangement.pack(values), mode, stopped))
+    return _new(
+        Arrival, (time if time.is_integer() else round(time, 6), arrangement.pack(values), mode, stopped)
+    )
 
 
 def _is_new(out: Outbox, unit: Unit, arrival: Arrival) -> bool:

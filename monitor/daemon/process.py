@@ -2,15 +2,18 @@
 
 import gc
 import signal
+import sqlite3
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 from monitor.daemon import systemd
 from monitor.daemon.config import Config
 from monitor.daemon.door import Door
 from monitor.daemon.logs import log
+from monitor.errors import InputError
 from monitor.journal.writer import Journal
 
 
@@ -19,7 +22,10 @@ def serve(read_config: Callable[[], Config], on_ready: Callable[[Config], None] 
     config = read_config()
     assert config.state
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     with ExitStack() as stack:
+        stack.enter_context(_explaining_damage(config.state))
         journal = stack.enter_context(closing(Journal(config.state)))
         door = stack.enter_context(closing(Door(config)))
         probes = None
@@ -57,3 +63,13 @@ def serve(read_config: Callable[[], Config], on_ready: Callable[[Config], None] 
         server.run()
         systemd.notify("STOPPING=1")
     log.info("stopped")
+
+
+@contextmanager
+def _explaining_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        raise InputError(
+            f"{folder}: the journal failed: {error}. Check the disk, or restore a backup."
+        ) from None

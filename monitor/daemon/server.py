@@ -95,9 +95,7 @@ class Server:
             self.reload_wanted = False
             with suppress(InputError):  # logged, and there is nobody to answer
                 self._reload(DAEMON)
-        with suppress(Refused):  # the disk is full, which is reported, and the next tick tries again
-            return self.upkeep.run()
-        return False
+        return self.upkeep.run()
 
     def _take_messages(self) -> None:
         publications: list[tuple[Caller, Publish]] = []

@@ -30,6 +30,7 @@ class Site:
         """The units that the open transaction may have changed."""
         self.write_error: str | None = None
         """Why the last transaction could not be stored."""
+        self.write_failed_at = 0.0
         self.last_seq = journal.last_seq()
         self.board = self._stored_board()
         """The daemon's own alarms, under the empty unit name."""
@@ -154,6 +155,7 @@ class Site:
         if self.write_error is None:
             log.error("cannot write to the state folder", extra={"fields": {"error": str(error)}})
         self.write_error = f"the daemon cannot write to its state folder ({error}). Is the disk full?"
+        self.write_failed_at = time.monotonic()
         with suppress(sqlite3.OperationalError):
             self.journal.recycle_log()
         return Refused("storage", self.write_error)

@@ -1,11 +1,16 @@
 """All that goes by the wall clock: silence, the end of shelving, retention and room on the disk."""
 
 import time
+from contextlib import suppress
 
 from monitor.alarms.events import Finding
 from monitor.daemon.site import Site
 from monitor.daemon.unit import Unit
 from monitor.journal import retention
+from monitor.protocol import Refused
+
+_STALL_SECONDS = 10.0
+_RETRY_SECONDS = 2.0
 
 
 class Upkeep:
@@ -13,7 +18,7 @@ class Upkeep:
         self.site = site
         self.shortage: str | None = self._measure_room()
         """Why samples are not even tried."""
-        self._listening_since = time.monotonic()
+        self._listening_since = self._last_run = time.monotonic()
 
     @property
     def storage_problem(self) -> str | None:
@@ -22,25 +27,41 @@ class Upkeep:
     def run(self) -> bool:
         """Do what is due. Return whether retention has more to delete."""
         self.shortage = self._measure_room()
-        if self.storage_problem:
-            self._listening_since = time.monotonic()  # a unit whose samples are refused is not silent
-        more = self._prune()
-        self._report_storage()
-        self._watch_clock()
-        return more
+        uptime = time.monotonic()
+        if self.storage_problem or uptime - self._last_run > _STALL_SECONDS:
+            self._listening_since = uptime  # a unit is not silent while the daemon is deaf
+        self._last_run = uptime
+        for chore in (self._try_writing, self._report_storage, self._watch_clock):
+            with suppress(Refused):  # the disk is full, which is reported, and the next run tries again
+                chore()
+        with suppress(Refused):
+            return self._prune()
+        return False
 
     def _measure_room(self) -> str | None:
         self.free_bytes = self.site.journal.free_bytes()
-        if (free := self.free_bytes / 1e6) >= self.site.config.retention.min_free_megabytes:
+        least = self.site.config.retention.min_free_megabytes
+        if self.free_bytes >= least * 1e6:
             return None
-        return f"the disk of the daemon's state folder is full, with {free:.0f} MB left. Free some space."
+        return (
+            f"the disk of the daemon's state folder is full, with under {least:g} MB left. Free some space."
+        )
+
+    def _try_writing(self) -> None:
+        """Find out whether the disk has recovered, where no publisher is trying."""
+        site = self.site
+        if site.write_error and time.monotonic() - site.write_failed_at > _RETRY_SECONDS:
+            for content in (bytes(1 << 20), None):
+                with site.transaction():
+                    site.journal.set_setting("probe", content)
+            site.write_error = None
 
     def _report_storage(self) -> None:
-        problem = self.storage_problem
-        if bool(problem) != bool(self.site.board.active("storage")):
+        problem, alarm = self.storage_problem, self.site.board.active("storage")
+        message = problem and f"Samples are being refused: {problem}"
+        if message != (alarm.message if alarm else None):
             with self.site.changing("") as (out, board):
-                if problem:
-                    message = f"Samples are being refused: {problem}"
+                if message:
                     finding = Finding(category="system", message=message, priority="critical")
                     board.activate(out, "storage", finding, None)
                 else:

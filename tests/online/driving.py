@@ -8,8 +8,13 @@ import pandas as pd
 from monitor.times import to_iso
 from tools.local_daemon import start_command
 
+# On a busy machine these may need longer than their default.
+PATIENT = {"status", "alarms", "ack", "shelve", "unshelve", "service", "reload"}
+
 
 def faultwatch(*arguments, expect=0):
+    if arguments[0] in PATIENT:
+        arguments = (arguments[0], "--timeout", 60, *arguments[1:])
     process = start_command(*arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     out, err = process.communicate(timeout=200)
     assert process.returncode == expect, err

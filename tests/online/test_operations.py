@@ -6,6 +6,8 @@ import resource
 import shutil
 import signal
 import socket
+import subprocess
+import sys
 import threading
 import urllib.error
 import urllib.request
@@ -61,6 +63,15 @@ def test_a_publisher_hears_of_refusals_and_of_a_wrong_cadence(daemon):
     assert ["every 1 s" in notice for notice in notices if "hasty" in notice] == [True]
 
 
+def test_a_program_that_forgets_to_close_its_publisher_loses_nothing(daemon):
+    program = (
+        f"from monitor import Publisher; Publisher({daemon.address!r}).publish('forgetful', dict(flow=50))"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+    with Operator(daemon.address, timeout=60) as operator:
+        assert operator.status("forgetful")["units"]["forgetful"]["samples"] == 1
+
+
 def test_a_full_buffer_fails_loudly_and_keeps_its_samples():
     publisher = Publisher(f"127.0.0.1:{free_port()}", buffer=2, timeout=0.1)
     with pytest.raises(Unavailable, match="2 samples wait"):
@@ -84,7 +95,7 @@ def test_a_full_disk_refuses_samples_says_so_and_recovers(tmp_path, toy_model_pa
         sender = threading.Thread(target=send, args=(publisher, "pump", LEAK, slice(50, 300)))
         sender.start()
         eventually(lambda: any("disk full" in notice for notice in notices))
-        assert "disk full" in faultwatch("status", "--address", daemon.address, "--timeout", 60, expect=2)
+        assert "disk full" in faultwatch("status", "--address", daemon.address, expect=2)
         assert (get(port, "/readyz")[0], get(port, "/healthz")[0]) == (503, 200)
         assert operator.status()["units"]["pump"]["samples"] == 50
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, (-1, -1))

@@ -166,6 +166,22 @@ def test_a_full_database_refuses_samples_and_then_goes_on_exactly(bench, undistu
     assert timeless(bench.events()) == timeless(undisturbed.events())
 
 
+def test_readiness_returns_with_the_disk_though_nobody_publishes(bench):
+    upkeep, database = Upkeep(bench.site), bench.site.journal.database
+    database.execute("PRAGMA max_page_count = 1")
+    with pytest.raises(Refused):
+        bench.play(0, 500)
+    for pages, recovered in [(1, False), (1_000_000, True)]:
+        database.execute(f"PRAGMA max_page_count = {pages}")
+        bench.site.write_failed_at -= 60
+        upkeep.run()
+        assert (upkeep.storage_problem is None) == recovered
+    assert [(event.kind, event.condition) for event in bench.events()] == [
+        ("raised", "storage"),
+        ("cleared", "storage"),
+    ]
+
+
 def test_commits_are_synced(bench):
     assert bench.site.journal.database.execute("PRAGMA synchronous").fetchone() == (2,)
 

@@ -1,54 +1,77 @@
-"""`faultwatch status`, `alarms`, `ack`, `shelve`, `unshelve`, `service` and `reload`."""
+"""`faultwatch status`, `alarms`, `ack`, `shelve`, `unshelve`, `service` and `reload`.
 
-from typing import Annotated, Literal, cast
+These are plain click commands, because typer would double the time that they take to run.
+"""
 
-from typer import Argument, Option
+import re
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, cast
+
+import click
+import msgspec
+from click import argument, option
 
 from monitor.clients.operator import Operator
 from monitor.errors import InputError
 from monitor.protocol import DEFAULT_ADDRESS, Service
-from tools.commands.client_flags import Address, By, Json, Key, OneUnit, ServerKey, duration, print_json
 from tools.terminal import tell
 from tools.wording import alarm_table, one_line, status_text
 
-AlarmId = Annotated[int, Argument(metavar="ALARM_ID", min=1, help="As `faultwatch alarms` lists it.")]
+_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_PART = r"(\d+(?:\.\d+)?)\s*(min|[smhd])\s*"
+
+_alarm_id = argument("alarm_id", type=click.IntRange(1, 2**63 - 1))
+_by = option("--by", metavar="NAME", help="Who is acting. Default: your login name.")
+_json = option("--json", "as_json", is_flag=True, help="Print JSON.")
+_unit = option("--unit", metavar="NAME", help="Only this unit.")
 
 
-def status(
-    *,
-    address: Address = DEFAULT_ADDRESS,
-    as_json: Json = False,
-    unit: OneUnit = None,
-    timeout: Annotated[float, Option(metavar="SECONDS", min=0.1, help="How long to wait for an answer.")] = 3,
-    key: Key = None,
-    server_key: ServerKey = None,
-) -> None:
+def _operation(act: Callable[..., None]) -> click.Command:
+    """Make a command that is handed a connection to the daemon."""
+
+    @wraps(act)
+    def connected(
+        address: str, key: str | None, server_key: str | None, timeout: float, **given: Any
+    ) -> None:
+        with Operator(address, key=key, server_key=server_key, timeout=timeout) as daemon:
+            act(daemon, **given)
+
+    command = click.command(context_settings={"show_default": True})(connected)
+    for flag, metavar, default, text in [
+        ("address", "ADDR", DEFAULT_ADDRESS, "The daemon's address."),
+        ("key", "FILE", None, "Your secret key, where CURVE is on."),
+        ("server-key", "FILE", None, "The daemon's public key."),
+    ]:
+        envvar = f"FAULTWATCH_{flag.upper().replace('-', '_')}"
+        option(f"--{flag}", metavar=metavar, default=default, envvar=envvar, show_envvar=True, help=text)(
+            command
+        )
+    seconds = click.FloatRange(0.1)
+    return option("--timeout", type=seconds, default=3, metavar="SECONDS", help="How long to wait.")(command)
+
+
+@_operation
+@_json
+@_unit
+def status(daemon: Operator, as_json: bool, unit: str | None) -> None:
     """Report on a daemon and its units. Exit with 0 only when it is ready."""
-    with Operator(address, key=key, server_key=server_key, timeout=timeout) as daemon:
-        report = daemon.status(unit)
-    if as_json:
-        print_json(report)
-    else:
-        print(status_text(report))
+    report = daemon.status(unit)
+    print(msgspec.json.encode(report).decode() if as_json else status_text(report))
     if not report["ready"]:
         raise InputError(report["problem"])
 
 
-def alarms(
-    *,
-    address: Address = DEFAULT_ADDRESS,
-    history: Annotated[bool, Option("--history", help="List past alarms too, newest first.")] = False,
-    limit: Annotated[int, Option(metavar="N", min=0, help="How much history to list. 0 is all.")] = 100,
-    as_json: Json = False,
-    unit: OneUnit = None,
-    key: Key = None,
-    server_key: ServerKey = None,
-) -> None:
+@_operation
+@option("--history", is_flag=True, help="List past alarms too, newest first.")
+@option("--limit", type=click.IntRange(0), default=100, metavar="N", help="How much history. 0 is all.")
+@_json
+@_unit
+def alarms(daemon: Operator, history: bool, limit: int, as_json: bool, unit: str | None) -> None:
     """List the standing alarms, most urgent first."""
-    with Operator(address, key=key, server_key=server_key) as daemon:
-        found = daemon.history(unit, limit or None) if history else daemon.alarms(unit)
+    found = daemon.history(unit, limit or None) if history else daemon.alarms(unit)
     if as_json:
-        print_json(found)
+        print(msgspec.json.encode(found).decode())
     elif found:
         print(alarm_table(found))
     else:
@@ -57,73 +80,54 @@ def alarms(
         tell(f"These are the latest {limit}. --limit 0 lists them all.")
 
 
-def ack(
-    alarm_id: AlarmId,
-    *,
-    comment: Annotated[str, Option(metavar="TEXT", help="Stored with the action.")] = "",
-    label: Annotated[
-        str | None, Option(metavar="FAULT", help="What it really was, or `normal`. `export` uses this.")
-    ] = None,
-    by: By = None,
-    address: Address = DEFAULT_ADDRESS,
-    key: Key = None,
-    server_key: ServerKey = None,
-) -> None:
-    """Acknowledge an alarm."""
-    with Operator(address, key=key, server_key=server_key) as daemon:
-        print(alarm_table([daemon.ack(alarm_id, comment, label, by)]))
+@_operation
+@_alarm_id
+@option("--comment", default="", metavar="TEXT", help="Stored with the action.")
+@option("--label", metavar="FAULT", help="What it really was, or `normal`. `export` uses this.")
+@_by
+def ack(daemon: Operator, alarm_id: int, comment: str, label: str | None, by: str | None) -> None:
+    """Acknowledge an alarm, by its number in `faultwatch alarms`."""
+    print(alarm_table([daemon.ack(alarm_id, comment, label, by)]))
 
 
-def shelve(
-    alarm_id: AlarmId,
-    *,
-    period: Annotated[str, Option("--for", metavar="DURATION", help="How long, such as 30min or 8h.")],
-    reason: Annotated[str, Option(metavar="TEXT", help="Why.")],
-    by: By = None,
-    address: Address = DEFAULT_ADDRESS,
-    key: Key = None,
-    server_key: ServerKey = None,
-) -> None:
+@_operation
+@_alarm_id
+@option("--for", "period", required=True, metavar="DURATION", help="How long, such as 30min or 8h.")
+@option("--reason", required=True, metavar="TEXT", help="Why.")
+@_by
+def shelve(daemon: Operator, alarm_id: int, period: str, reason: str, by: str | None) -> None:
     """Put an alarm and its repeats aside for a while. They are still recorded."""
-    with Operator(address, key=key, server_key=server_key) as daemon:
-        print(alarm_table([daemon.shelve(alarm_id, duration(period, "--for"), reason, by)]))
+    spelt = period.strip().lower()
+    seconds = sum(float(number) * _SECONDS[unit] for number, unit in re.findall(_PART, spelt))
+    if not (seconds and re.fullmatch(f"(?:{_PART})+", spelt)):
+        raise InputError(f"--for: {period!r} is not a duration. Give it with a unit, as in 30min, 8h or 2d.")
+    print(alarm_table([daemon.shelve(alarm_id, seconds, reason, by)]))
 
 
-def unshelve(
-    alarm_id: AlarmId,
-    *,
-    by: By = None,
-    address: Address = DEFAULT_ADDRESS,
-    key: Key = None,
-    server_key: ServerKey = None,
-) -> None:
+@_operation
+@_alarm_id
+@_by
+def unshelve(daemon: Operator, alarm_id: int, by: str | None) -> None:
     """Bring a shelved alarm back before its time."""
-    with Operator(address, key=key, server_key=server_key) as daemon:
-        print(alarm_table([daemon.unshelve(alarm_id, by)]))
+    print(alarm_table([daemon.unshelve(alarm_id, by)]))
 
 
-def service(
-    unit: Annotated[str, Argument(metavar="UNIT")],
-    state: Annotated[Literal["running", "shutdown", "out-of-service", "retired"], Argument()],
-    *,
-    reason: Annotated[str, Option(metavar="TEXT", help="Why. Needed for out-of-service.")] = "",
-    by: By = None,
-    address: Address = DEFAULT_ADDRESS,
-    key: Key = None,
-    server_key: ServerKey = None,
-) -> None:
+@_operation
+@argument("unit")
+@argument("state", type=click.Choice(["running", "shutdown", "out-of-service", "retired"]))
+@option("--reason", default="", metavar="TEXT", help="Why. Needed for out-of-service.")
+@_by
+def service(daemon: Operator, unit: str, state: str, reason: str, by: str | None) -> None:
     """Say whether a unit is running. While shut down or out of service, its alarms are recorded but quiet.
 
     A retired unit is removed: its events stay, but its samples can no longer be exported.
     """
-    with Operator(address, key=key, server_key=server_key) as daemon:
-        now = daemon.set_service(unit, cast(Service, state.replace("-", "_")), reason, by)
+    now = daemon.set_service(unit, cast(Service, state.replace("-", "_")), reason, by)
     print(one_line(f"{unit}: {now.replace('_', '-')}"))
 
 
-def reload(
-    *, by: By = None, address: Address = DEFAULT_ADDRESS, key: Key = None, server_key: ServerKey = None
-) -> None:
+@_operation
+@_by
+def reload(daemon: Operator, by: str | None) -> None:
     """Have the daemon read its configuration and model files again. If any is bad, nothing changes."""
-    with Operator(address, key=key, server_key=server_key) as daemon:
-        print(f"Reloaded. Models: {', '.join(daemon.reload(by))}")
+    print(f"Reloaded. Models: {', '.join(daemon.reload(by))}")

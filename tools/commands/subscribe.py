@@ -5,11 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
+import msgspec
 from typer import Option
 
 from monitor.clients.subscriber import Subscriber
 from monitor.protocol import DEFAULT_ADDRESS
-from tools.commands.client_flags import Address, Json, Key, OneUnit, ServerKey, print_json
+from tools.commands.client_flags import Address, Key, ServerKey
 from tools.terminal import tell
 from tools.wording import event_line
 
@@ -17,11 +18,11 @@ from tools.wording import event_line
 def subscribe(
     *,
     address: Address = DEFAULT_ADDRESS,
-    as_json: Json = False,
-    since: Annotated[int, Option(metavar="SEQ", min=0, help="Start after this event.")] = 0,
+    as_json: Annotated[bool, Option("--json", help="Print JSON Lines.")] = False,
+    since: Annotated[int, Option(metavar="SEQ", min=0, max=2**63 - 1, help="Start after this event.")] = 0,
     new: Annotated[bool, Option("--new", help="Skip the stored events.")] = False,
     follow: Annotated[bool, Option(help="Wait for new events after the stored ones.")] = True,
-    unit: OneUnit = None,
+    unit: Annotated[str | None, Option(metavar="NAME", help="Only this unit.")] = None,
     position: Annotated[
         Path | None, Option(metavar="FILE", help="Save the position here, and resume from it.")
     ] = None,
@@ -57,10 +58,7 @@ def subscribe(
     with subscriber, suppress(KeyboardInterrupt):
         for event in subscriber:
             printing = True
-            if as_json:
-                print_json(event)
-            else:
-                print(event_line(event), flush=True)
+            print(msgspec.json.encode(event).decode() if as_json else event_line(event), flush=True)
             subscriber.save_position()
             printing = False
             if stop_wanted:
