@@ -94,7 +94,9 @@ def _figures(figures: Mapping[str, Any], plant: Plant) -> list[str]:
     ]
     lines = table(rows, "<<")
     if isinstance(faults := figures.get("faults"), dict) and faults:
-        names = list(dict.fromkeys(name for fault in faults.values() for name in fault))
+        names = list(
+            dict.fromkeys(name for fault in faults.values() for name in fault if fault[name] is not None)
+        )
         rows = [
             [*(_figure(name, faults[label].get(name)) for name in names), plant.describe_fault(label)]
             for label in sorted(faults, key=label_order)

@@ -15,7 +15,7 @@ from monitor.errors import InputError
 from tools.reading.table import LINE
 
 _DASHES = str.maketrans({"−": "-", "–": "-", "’": "'"})
-_SIGNED = re.compile(r"'?(?:\((?P<bracketed>.+)\)|(?P<trailing>.+)-|(?P<plain>.+?)) ?%?")
+_SIGNED = re.compile(r"['$€£]?(?:\((?P<bracketed>.+)\)|(?P<trailing>.+)-|(?P<plain>.+?)) ?%?")
 _BARE = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+]?\d+)?")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?P<mark>[., '])(?:\d{2,3}(?P=mark))*\d{3}(?!(?P=mark))(?:[.,]\d*)?")
 _WITH_UNIT = re.compile(r"[-+−]?\d[\d.,]*\s*((?![eE][-+]?\d)(?:[^\W\d_]|°)\S{0,11})")
