@@ -23,6 +23,7 @@ COMMANDS: dict[str, Command] = {
     # Online
     "demo": Command("demo:demo", "See a fault caught on the Tennessee Eastman plant"),
     "serve": Command("serve:serve", "Run the daemon"),
+    "console": Command("console:console", "Serve the operator console apart from its daemon"),
     "replay": Command("replay:replay", "Play a file to a daemon"),
     "subscribe": Command("subscribe:subscribe", "Print a daemon's events"),
     "status": Command("operate:status", "Report on a daemon and its units"),
@@ -35,6 +36,7 @@ COMMANDS: dict[str, Command] = {
     "export": Command("export:export", "Write a unit's stored samples as training data"),
     "backup": Command("safekeeping:backup", "Copy a running daemon's state"),
     "keygen": Command("safekeeping:keygen", "Make a key pair for a daemon or a client"),
+    "user": Command("console:user", "Add or remove a user of the console"),
     "bridge": Command("bridge:bridge", "Feed a daemon from an OPC UA server"),
     "prove": Command("prove:prove", "Test the daemon with kills, ten years of samples and broken clients"),
     # Research

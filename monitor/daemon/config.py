@@ -61,6 +61,17 @@ class Metrics(Section, frozen=True):
     """Allow an address other than loopback. The pages hold counts, and no names or readings."""
 
 
+class Console(Section, frozen=True):
+    """See `docs/console.md`. The daemon itself never reads this: `serve` starts the console beside it."""
+
+    address: str | None = None
+    users: Path | None = None
+    certificate: Path | None = None
+    certificate_key: Path | None = None
+    key: Path | None = None
+    server_key: Path | None = None
+
+
 class Webhook(Section, frozen=True):
     url: Annotated[str, Meta(pattern=r"^https?://[^\s/@]+(/[!-~]*)?$")]
     headers: dict[Annotated[str, Meta(pattern=r"^[\w-]+$")], Annotated[str, Meta(pattern=r"^[ -~]*$")]] = {}
@@ -80,6 +91,7 @@ class Config(Section, frozen=True):
     limits: Limits = field(default_factory=Limits)
     security: Security | None = None
     metrics: Metrics | None = None
+    console: Console | None = None
     webhooks: list[Webhook] = []
 
 

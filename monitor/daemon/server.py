@@ -199,9 +199,8 @@ class Server:
         try:
             config = self._read_config()
             secret = read_key(config.security.key, "secret") if config.security else None
-            fixed = {
-                name: getattr(config, name) != getattr(old, name) for name in ("address", "state", "metrics")
-            }
+            names = ("address", "state", "metrics", "console")
+            fixed = {name: getattr(config, name) != getattr(old, name) for name in names}
             for name, changed in (fixed | {"security.key": secret != self.door.secret}).items():
                 if changed:
                     raise InputError(f"`{name}` changed, which needs a restart.")

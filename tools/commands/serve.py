@@ -1,6 +1,7 @@
 """`faultwatch serve`."""
 
 import os
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -21,6 +22,9 @@ def serve(
     address: Annotated[
         str | None, Option(metavar="ADDR", help=f"Where to listen. Default: {DEFAULT_ADDRESS}.")
     ] = None,
+    console: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Serve the operator console, as on 127.0.0.1:8570.")
+    ] = None,
     config: Annotated[
         Path | None, Option(metavar="TOML", help="Settings in a file. Flags win over it.")
     ] = None,
@@ -36,7 +40,12 @@ def serve(
     from monitor.daemon import process
     from monitor.daemon.config import Metrics, read_config
     from monitor.daemon.logs import start_logging
+    from tools.console.process import running
+    from tools.console.settings import beside_daemon
 
     start_logging(log_level)
     probes = Metrics(address=metrics) if metrics else None
-    process.serve(partial(read_config, config, model=model, state=state, address=address, metrics=probes))
+    read = partial(read_config, config, model=model, state=state, address=address, metrics=probes)
+    wanted = beside_daemon(read(), console)
+    with running(wanted) if wanted else nullcontext():
+        process.serve(read)

@@ -1,0 +1,121 @@
+// The trends, diagnosis and suspect tags that the pages of a unit and of an alarm both show.
+import { get } from "./api.js";
+import { bar, fill, h, say } from "./dom.js";
+import { local, percent, reading } from "./words.js";
+
+const GAP = 5; // times the usual step between points
+
+let plotly;
+/** plotly.js is large, so it is fetched only once a chart is wanted. */
+function loadPlotly() {
+  plotly ??= new Promise((resolve, reject) => {
+    const onerror = () => {
+      plotly = null;
+      reject(new Error("The charts could not be loaded."));
+    };
+    document.head.append(h("script", { src: "plotly.js", onload: resolve, onerror }));
+  });
+  return plotly;
+}
+
+/** The stretches over which `values` holds one thing, each reaching to the point that ends it. */
+function spans(x, values) {
+  const found = [];
+  values.forEach((value, at) => {
+    if (!value) return;
+    if (value !== values[at - 1]) found.push([x[at]]);
+    found.at(-1)[1] = x[at + 1] ?? x[at];
+  });
+  return found;
+}
+
+/** A reply to `trend`, as the charts take it. The lines break where samples stopped coming. */
+function toView(trend, key) {
+  const { time } = trend, steps = time.slice(1).map((t, at) => t - time[at]);
+  const usual = [...steps].sort((a, b) => a - b)[steps.length >> 1];
+  const spaced = (values, filler = () => null) =>
+    values.flatMap((value, at) => (steps[at] > GAP * usual ? [value, filler(value)] : [value]));
+  const x = spaced(time, (t) => t + usual).map((t) => local(1000 * t)), state = spaced(trend.state);
+  const columns = ["score", "t2", "spe", "t2_limit", "spe_limit"].map((name) => [name, spaced(trend[name])]);
+  return {
+    key, x, dated: true, ...Object.fromEntries(columns),
+    faulty: state.map((one) => one === "fault"),
+    alarms: spans(x, spaced(trend.alarm_id, (id) => id)),
+    blind: spans(x, state.map((one) => one === "no_data" || one === null)),
+    tag: (name) => ({ observed: spaced(trend.tags[name].observed), expected: spaced(trend.tags[name].expected) }),
+  };
+}
+
+const key = (entries) => h("span.key.end", Object.entries(entries).map(([look, name]) => h("span", h(`i.${look}`), name)));
+
+export class Detail {
+  #chart = h("div.control", { role: "img", ariaLabel: "Score, T² and SPE against their limits" });
+  #note = h("span.faint");
+  #diagnosis = h("section.panel", { ariaLabel: "Diagnosis" });
+  #calm = h("p.faint");
+  #cards = Array.from({ length: 4 }, () => ({ text: h("div"), chart: h("div") }));
+  #choice = h("select", { ariaLabel: "Trend another tag" });
+  #drawn;
+
+  constructor(main, controls, below) {
+    for (const card of this.#cards) card.box = h("div.suspect", { hidden: true }, card.text, h("div.frame", card.chart));
+    const legend = key({ limit: "Limit", over: "Fault verdict", band: "Alarm", gap: "No data" });
+    main.append(h("div.detail",
+      h("div", h("section.panel.grows", h("div.heading", h("h2.caption", "Trends"), controls, this.#note, legend),
+        h("div.frame", this.#chart)), below),
+      h("div", this.#diagnosis, h("section.panel.grows", { ariaLabel: "Suspect tags" },
+        h("div.heading", h("h2.caption", "Suspect tags"), key({ observed: "Observed", expected: "Expected" })),
+        this.#calm, this.#cards.map((card) => card.box), h("div", this.#choice)))));
+  }
+
+  /** `candidates` are the diagnosis and its runners-up, and `when` says which sample they are from. */
+  diagnose(headline, candidates, when, remark) {
+    fill(this.#diagnosis, [
+      h("h2.caption", "Diagnosis"),
+      h("p.finding", headline),
+      candidates.length && h("p.faint", when),
+      candidates.length && h("table.candidates", candidates.map(({ description, probability }) =>
+        h("tr", h("td", description), h("td", bar(probability)), h("td.number", percent(probability))))),
+      remark && h("p.faint", remark),
+    ]);
+  }
+
+  /** Show the suspects, then draw the trends of `period`. Nothing is fetched again until `stamp` changes. */
+  async show(model, evidence, period, stamp, periodKey) {
+    const about = (tag) => (Object.hasOwn(model.plant.tags, tag) ? model.plant.tags[tag] : {});
+    fill(this.#choice, [h("option", { value: "" }, "Trend another tag…"),
+      ...model.tags.map((value) => h("option", { value }, [value, about(value).description].filter(Boolean).join(", ")))]);
+    const chosen = this.#choice.value, shown = evidence.slice(0, 3);
+    if (chosen && !shown.some(({ tag }) => tag === chosen)) shown.push({ tag: chosen, ...about(chosen) });
+    this.#calm.hidden = evidence.length > 0;
+    say(this.#calm, "No tag is suspect.");
+    this.#cards.forEach((card, at) => {
+      card.box.hidden = !shown[at];
+      if (shown[at]) fill(card.text, describe(shown[at]));
+    });
+
+    const tags = shown.map(({ tag }) => tag), wanted = JSON.stringify([period, stamp, tags]);
+    if (wanted === this.#drawn) return;
+    const [trend] = await Promise.all([get("trend", { ...period, tags }), loadPlotly()]);
+    if (!this.#chart.isConnected) return;
+    const view = toView(trend, periodKey);
+    say(this.#note, view.x.length ? "" : "No samples are stored for this period.");
+    await charts.control(this.#chart, view);
+    for (const [at, tag] of tags.entries()) {
+      const { chart } = this.#cards[at];
+      if (chart.layout && chart.offsetHeight !== chart.querySelector("svg").clientHeight) Plotly.purge(chart);
+      await charts.tag(chart, view, view.tag(tag));
+    }
+    this.#drawn = wanted;
+  }
+}
+
+function describe({ tag, description, unit, observed, expected }) {
+  const judged = typeof observed === "number" && typeof expected === "number";
+  const side = observed > expected ? "▲ high" : observed < expected ? "▼ low" : "";
+  return [
+    h("p", h("b", tag), description && ` ${description}`, unit && !judged && h("span.faint", ` (${unit})`)),
+    judged && h("p.reading", h("span.faint", "Observed "), h("b", reading(observed, unit)),
+      h("span.faint", " · expected "), reading(expected, unit), " ", h("b", side)),
+  ];
+}

@@ -1,0 +1,124 @@
+// Control charts and tag trends. Plotly reads markup in its labels, so no user's text is ever given to it.
+"use strict";
+
+const charts = (() => {
+  const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+  const OPTIONS = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "autosize" };
+  const STATISTICS = [["score", "Score"], ["t2", "T²"], ["spe", "SPE"]];
+  const MOST_LABELS = 6;
+
+  const line = (x, y, name, style, more) => ({
+    x, y, name, mode: "lines", line: { color: colour("pen"), width: 1.2, ...style },
+    hovertemplate: `${name} %{y:,.4~r}<extra></extra>`, ...more,
+  });
+  // A line leaves out a point that has no neighbour, so such points get a marker.
+  const lone = (y, size) => y.map((v, at) => (v !== null && (y[at - 1] ?? y[at + 1] ?? null) === null ? size : 0));
+  const marked = (y, name) => {
+    const size = lone(y, 5);
+    return size.some(Boolean)
+      ? { mode: "lines+markers", marker: { size, color: colour(name), opacity: 1, line: { width: 0 } } }
+      : {};
+  };
+  const bands = (spans, [low, high], fillcolor, yaxis) => ({
+    x: spans.flatMap(([from, to]) => [from, from, to, to, from, null]),
+    y: spans.flatMap(() => [low, high, high, low, low, null]),
+    mode: "lines", fill: "toself", fillcolor, line: { width: 1, color: fillcolor }, hoverinfo: "skip", yaxis,
+  });
+  const upright = (x, style) => ({ type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line: style });
+  const label = (x, text, more) => ({ x, text, yref: "paper", y: 1, yanchor: "bottom", showarrow: false, ...more });
+  const starts = (view) => (view.starts ?? []).map((x) => upright(x, { color: colour("ink"), width: 1.5 }));
+
+  function layout(view, margin) {
+    return {
+      margin, showlegend: false, hovermode: "x unified", uirevision: view.key ?? 1,
+      paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: colour("plot"),
+      font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("faint") },
+      hoverlabel: { bgcolor: colour("plot") },
+      xaxis: {
+        type: view.dated ? "date" : "linear", gridcolor: colour("grid"), zeroline: false,
+        range: view.x.length > 1 ? [view.x[0], view.x.at(-1)] : undefined,
+        hoverformat: view.dated ? "%Y-%m-%d %H:%M:%S" : ",d",
+        tickformat: view.dated ? undefined : ",d",
+      },
+    };
+  }
+
+  // The axes are logarithmic, since a fault can be a thousand times its limit.
+  function span(values, limits) {
+    const [known, bounds] = [values, limits].map((all) => all.filter((value) => value > 0));
+    const least = Math.min(...bounds, bounds.length ? Infinity : 1);
+    const low = Math.max(Math.min(...known, least / 3), least / 100) / 1.15;
+    return [low, Math.max(...known, least, ...bounds.map((limit) => 2 * limit)) * 1.4];
+  }
+
+  function ticks([low, high]) {
+    const [first, last] = [Math.floor(Math.log10(low)), Math.ceil(Math.log10(high))];
+    const stride = Math.ceil((last - first) / 6), values = [];
+    for (let power = first; power <= last; power += stride) {
+      values.push(...(high / low < 300 ? [1, 3] : [1]).map((digit) => Number(`${digit}e${power}`)));
+    }
+    return { tickvals: values, ticktext: values.map((v) => (v < 1e6 ? v.toLocaleString("en") : v.toExponential())) };
+  }
+
+  /** `view` has `x`, `dated`, `faulty`, `score`, `t2`, `spe`, `t2_limit`, `spe_limit`, and the spans
+   *  `alarms` and `blind`. `starts` marks where faults began. A limit is a number, or one for each point. */
+  function control(element, view) {
+    const { x } = view, traces = [], plan = layout(view, { l: 62, r: 62, t: 20, b: 38 });
+    const raised = view.alarms.map(([from]) => from).filter((from) => from > x[0]);
+    plan.annotations = [];
+    plan.shapes = starts(view);
+    plan.hoversubplots = "axis";
+    plan.xaxis.anchor = "y3";
+    STATISTICS.forEach(([name, title], row) => {
+      const suffix = row ? row + 1 : "", yaxis = `y${suffix}`, y = view[name];
+      const given = view[`${name}_limit`] ?? 1, limits = Array.isArray(given) ? given : x.map(() => given);
+      const range = span(y, limits), limit = limits.findLast((value) => value > 0);
+      const over = y.map((value, at) => (view.faulty[at] && value > limits[at] ? value : null));
+      traces.push(
+        bands(view.alarms, range, colour("band"), yaxis),
+        bands(view.blind, range, `${colour("blind")}30`, yaxis),
+        line(x, limits, "Limit", { dash: "dash", shape: "hv", width: 1 }, { yaxis, hoverinfo: "skip", hovertemplate: null }),
+        line(x, y, title, {}, { yaxis, ...marked(y, "pen") }),
+        line(x, over, title, { color: colour("over"), width: 1.7 },
+          { yaxis, hoverinfo: "skip", hovertemplate: null, ...marked(over, "over") }),
+      );
+      plan[`yaxis${suffix}`] = {
+        type: "log", range: range.map(Math.log10), fixedrange: true, gridcolor: colour("grid"), ...ticks(range),
+        domain: [[0.62, 1], [0.31, 0.585], [0, 0.275]][row],
+      };
+      plan.annotations.push({
+        text: `<b>${title}</b>`, xref: "paper", x: 0, xshift: -62, xanchor: "left", yref: `${yaxis} domain`, y: 0.5,
+        textangle: -90, showarrow: false, font: { size: 13, color: colour("ink") },
+      });
+      if (limit) plan.annotations.push({
+        text: `limit ${Number(limit.toPrecision(3))}`, xref: "paper", x: 1, xanchor: "left",
+        yref: yaxis, y: Math.log10(limit), showarrow: false,
+      });
+    });
+    if (raised.length <= MOST_LABELS) {
+      plan.shapes.push(...raised.map((at) => upright(at, { color: colour("over"), width: 1.2 })));
+      plan.annotations.push(...raised.map((at) =>
+        label(at, raised.length > 2 ? "▼" : "▼ Alarm", { xanchor: "left", xshift: -7, font: { color: colour("over") } })));
+    }
+    if (view.starts?.length <= 2) {
+      plan.annotations.push(...view.starts.map((at) =>
+        label(at, "Fault starts", { xanchor: "right", xshift: -6, font: { color: colour("ink") } })));
+    }
+    return Plotly.react(element, traces, plan, OPTIONS);
+  }
+
+  /** One tag's readings, and what normal running would give wherever that is known. */
+  function tag(element, view, { observed, expected }) {
+    const plan = layout(view, { l: 48, r: 6, t: 4, b: 20 });
+    Object.assign(plan.xaxis, { nticks: 5, automargin: true });
+    plan.yaxis = { fixedrange: true, gridcolor: colour("grid"), zeroline: false, nticks: 4, automargin: true };
+    plan.shapes = starts(view);
+    const traces = [
+      line(view.x, observed, "Observed", { color: colour("ink") }, marked(observed, "ink")),
+      line(view.x, expected, "Expected", { dash: "2px,2px", width: 1.4, color: "#7d848b" }),
+    ];
+    return Plotly.react(element, traces, plan, OPTIONS);
+  }
+
+  return { control, tag };
+})();
