@@ -13,8 +13,10 @@ import numpy as np
 import monitor
 import trainers
 from monitor import Event, InputError, Model, Publisher, Subscriber
+from monitor.daemon.config import Console
 from monitor.times import to_iso
-from tools.local_daemon import LocalDaemon
+from tools.console.settings import Settings
+from tools.local_daemon import LocalDaemon, free_port
 from tools.reading import classic_folder, read_history, read_runs, training_files
 from tools.replay import USUAL_CADENCE, play, sample_times
 from tools.terminal import tell
@@ -62,7 +64,9 @@ def cached_model() -> Path:
     return path
 
 
-def show(fault: int, speed: float, keep_running: bool) -> None:
+def show(fault: int, speed: float, keep_running: bool, console: str | None) -> None:
+    console = console or f"127.0.0.1:{free_port()}"
+    url = Settings(Console(address=console), "").url
     path = cached_model()
     model = Model.load(path)
     faulty, healthy = (
@@ -70,10 +74,11 @@ def show(fault: int, speed: float, keep_running: bool) -> None:
     )
     with (
         tempfile.TemporaryDirectory(prefix="faultwatch-demo-") as folder,
-        LocalDaemon(Path(folder), path) as daemon,
+        LocalDaemon(Path(folder), path, "--console", console) as daemon,
     ):
         tell(f"\nStarting the daemon on {daemon.address}")
         daemon.wait_until_ready()
+        tell(f"Its console is at {url}" + ("" if keep_running else " (--keep-running keeps it there)"))
         with Publisher(daemon.address, tags=model.tags) as publisher, Subscriber(daemon.address) as events:
             times = sample_times(faulty, speed, USUAL_CADENCE)
             if keep_running:  # it outruns the clock, so it needs room before the present
@@ -83,8 +88,9 @@ def show(fault: int, speed: float, keep_running: bool) -> None:
             _watch(publisher, events, faulty, times, speed)
             tell(f"\nThe daemon stored {publisher.receipt.accepted} samples. Events: {events.position}.")
             if keep_running:
-                tell("The plant goes on, with the fault coming and going. Ctrl-C stops it. Meanwhile, try:")
-                tell(f"  faultwatch alarms --address {daemon.address}\n")
+                tell("The plant goes on, with the fault coming and going. Ctrl-C stops it. Meanwhile:")
+                tell(f"  open {url} in a browser. The plant's clock runs fast, so it starts years ago.")
+                tell(f"  or run: faultwatch alarms --address {daemon.address}\n")
                 with suppress(KeyboardInterrupt):
                     for run in itertools.cycle([healthy.rows(slice(120)), faulty.rows(slice(100, 340))]):
                         times = times[-1] + USUAL_CADENCE * np.arange(1, len(run) + 1)

@@ -15,9 +15,12 @@ def demo(
     keep_running: Annotated[
         bool, Option("--keep-running", help="Keep the plant and its console going until Ctrl-C.")
     ] = False,
+    console: Annotated[
+        str | None, Option(metavar="HOST:PORT", help="Where to serve the console. Default: a free port.")
+    ] = None,
 ) -> None:
     """Train on the Tennessee Eastman plant, start a daemon, replay a fault, and show its alarm arriving."""
     from tools.demo import show
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the daemon is stopped too
-    show(fault, read_speed(speed), keep_running)
+    show(fault, read_speed(speed), keep_running, console)

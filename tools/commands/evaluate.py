@@ -8,9 +8,10 @@ from typer import Argument, Option
 
 from monitor.model import Model
 from tools.commands.file_flags import Config, reads_files
+from tools.commands.outputs import check_output
 from tools.reading import ReadOptions, evaluation_files, read_for_model
 from tools.terminal import percent, show, table, tell
-from trainers.evaluation import Evaluation, NormalFigures, score_run, summarise
+from trainers.evaluation import Evaluation, NormalFigures, score_run, seen_in_training, summarise
 
 
 @reads_files(labels=True)
@@ -19,18 +20,28 @@ def evaluate(
     files: Annotated[list[str], Argument(metavar="FILE...", help="Labelled files, or folders of them.")],
     *,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    report: Annotated[
+        Path | None, Option(metavar="HTML", help="Also write a report with charts. It needs no labels.")
+    ] = None,
     config: Config = None,
     reading: ReadOptions,
 ) -> None:
     """Measure detection, diagnosis, delay and false positives on runs that the model has not seen."""
     model = Model.load(model_file)
-    runs = read_for_model(evaluation_files(files), model, reading)
-    trained_on = {(run["name"], run["samples"]) for run in model.record.get("trained_on", ())}
-    for name in dict.fromkeys(run.name for run in runs if (run.name, len(run)) in trained_on):
+    paths = evaluation_files(files)
+    if report:
+        check_output(report, [model_file, *paths], "--report")
+    runs = read_for_model(paths, model, reading)
+    for name in seen_in_training(model, runs):
         tell(f"{name}: the model was trained on this file, so its figures flatter the model")
     scored = [score_run(model, run) for run in runs]
     evaluation = summarise(model, scored)
     show(json.dumps(evaluation.as_dict(), indent=2) if as_json else _text(model, evaluation))
+    if report:
+        from tools.report.page import write_report
+
+        write_report(report, model, scored, evaluation)
+        tell(f"Wrote {report}")
 
 
 def _text(model: Model, evaluation: Evaluation) -> str:

@@ -43,7 +43,9 @@ class Guard:
         if not self._has_login:
             # A site can point its own name at loopback (DNS rebinding), but the browser still sends that name.
             name = re.sub(r":\d+$", "", host)
-            if not (name == "localhost" or is_local(f"{name}:0")) or any(h in headers for h in _PROXY_HEADERS):
+            if not (name == "localhost" or is_local(f"{name}:0")) or any(
+                h in headers for h in _PROXY_HEADERS
+            ):
                 return "With no users, the console answers only to localhost and 127.0.0.1, and to no proxy."
         if (scope["method"], scope["path"], headers.get("sec-fetch-dest")) == ("GET", "/", "document"):
             return None  # a link from elsewhere may open the page
@@ -54,6 +56,9 @@ class Guard:
         if foreign:
             return "The console takes no requests from other sites."
         # No form can send this type, and no other site's script can without the console's consent.
-        if scope["method"] == "POST" and headers.get("content-type", "").partition(";")[0] != "application/json":
+        if (
+            scope["method"] == "POST"
+            and headers.get("content-type", "").partition(";")[0] != "application/json"
+        ):
             return "Send JSON, as application/json."
         return None

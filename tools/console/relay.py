@@ -94,7 +94,9 @@ def alarm_with_log(connection: Connection, alarm_id: int) -> dict[str, Any]:
         raise Refused("not_found", f"There is no alarm {alarm_id}. Retention may have deleted it.")
     alarm, position, events = found[0], alarm_id - 1, []
     for _ in range(_LOG_PAGES):
-        page = connection.request("events", PATIENCE, since=position, unit=alarm["unit"] or None, limit=MAX_PAGE)
+        page = connection.request(
+            "events", PATIENCE, since=position, unit=alarm["unit"] or None, limit=MAX_PAGE
+        )
         events += [event for event in page["events"] if event["alarm_id"] == alarm_id]
         if (position := page["position"]) >= page["last_seq"]:
             break

@@ -3,8 +3,6 @@ import { get } from "./api.js";
 import { bar, fill, h, say } from "./dom.js";
 import { local, percent, reading } from "./words.js";
 
-const GAP = 5; // times the usual step between points
-
 let plotly;
 /** plotly.js is large, so it is fetched only once a chart is wanted. */
 function loadPlotly() {
@@ -16,34 +14,6 @@ function loadPlotly() {
     document.head.append(h("script", { src: "plotly.js", onload: resolve, onerror }));
   });
   return plotly;
-}
-
-/** The stretches over which `values` holds one thing, each reaching to the point that ends it. */
-function spans(x, values) {
-  const found = [];
-  values.forEach((value, at) => {
-    if (!value) return;
-    if (value !== values[at - 1]) found.push([x[at]]);
-    found.at(-1)[1] = x[at + 1] ?? x[at];
-  });
-  return found;
-}
-
-/** A reply to `trend`, as the charts take it. The lines break where samples stopped coming. */
-function toView(trend, key) {
-  const { time } = trend, steps = time.slice(1).map((t, at) => t - time[at]);
-  const usual = [...steps].sort((a, b) => a - b)[steps.length >> 1];
-  const spaced = (values, filler = () => null) =>
-    values.flatMap((value, at) => (steps[at] > GAP * usual ? [value, filler(value)] : [value]));
-  const x = spaced(time, (t) => t + usual).map((t) => local(1000 * t)), state = spaced(trend.state);
-  const columns = ["score", "t2", "spe", "t2_limit", "spe_limit"].map((name) => [name, spaced(trend[name])]);
-  return {
-    key, x, dated: true, ...Object.fromEntries(columns),
-    faulty: state.map((one) => one === "fault"),
-    alarms: spans(x, spaced(trend.alarm_id, (id) => id)),
-    blind: spans(x, state.map((one) => one === "no_data" || one === null)),
-    tag: (name) => ({ observed: spaced(trend.tags[name].observed), expected: spaced(trend.tags[name].expected) }),
-  };
 }
 
 const key = (entries) => h("span.key.end", Object.entries(entries).map(([look, name]) => h("span", h(`i.${look}`), name)));
@@ -98,13 +68,13 @@ export class Detail {
     if (wanted === this.#drawn) return;
     const [trend] = await Promise.all([get("trend", { ...period, tags }), loadPlotly()]);
     if (!this.#chart.isConnected) return;
-    const view = toView(trend, periodKey);
+    const view = { ...charts.view(trend, (seconds) => local(1000 * seconds)), dated: true, key: periodKey };
     say(this.#note, view.x.length ? "" : "No samples are stored for this period.");
     await charts.control(this.#chart, view);
     for (const [at, tag] of tags.entries()) {
       const { chart } = this.#cards[at];
       if (chart.layout && chart.offsetHeight !== chart.querySelector("svg").clientHeight) Plotly.purge(chart);
-      await charts.tag(chart, view, view.tag(tag));
+      await charts.tag(chart, view, tag);
     }
     this.#drawn = wanted;
   }

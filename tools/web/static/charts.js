@@ -6,6 +6,39 @@ const charts = (() => {
   const OPTIONS = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "autosize" };
   const STATISTICS = [["score", "Score"], ["t2", "T²"], ["spe", "SPE"]];
   const MOST_LABELS = 6;
+  const GAP = 5; // times the usual step between points
+
+  /** The stretches over which `values` holds one thing, each reaching to the point that ends it. */
+  function spans(x, values) {
+    const found = [];
+    values.forEach((value, at) => {
+      if (!value) return;
+      if (value !== values[at - 1]) found.push([x[at]]);
+      found.at(-1)[1] = x[at + 1] ?? x[at];
+    });
+    return found;
+  }
+
+  /** Prepare the columns of the protocol's `trend`. `place` turns a time into a place on the axis.
+   *  The lines break where samples stopped coming. A limit may be one number for all points. */
+  function view(trend, place) {
+    const { time } = trend, steps = time.slice(1).map((t, at) => t - time[at]);
+    // Thinned points come in pairs, close and far apart by turns, so the usual step is the upper quartile.
+    const usual = [...steps].sort((a, b) => a - b)[Math.floor(0.75 * (steps.length - 1))];
+    const spaced = (values, filler = () => null) =>
+      values.flatMap((value, at) => (steps[at] > GAP * usual ? [value, filler(value)] : [value]));
+    const limit = (given) => spaced(Array.isArray(given) ? given : time.map(() => given), (value) => value);
+    const x = spaced(time, (t) => t + usual).map(place), state = spaced(trend.state);
+    return {
+      x,
+      values: { score: spaced(trend.score), t2: spaced(trend.t2), spe: spaced(trend.spe) },
+      limits: { score: limit(1), t2: limit(trend.t2_limit), spe: limit(trend.spe_limit) },
+      faulty: state.map((one) => one === "fault"),
+      alarms: spans(x, spaced(trend.alarm_id, (id) => id)),
+      blind: spans(x, state.map((one) => one === "no_data" || one === null)),
+      tag: (name) => ({ observed: spaced(trend.tags[name].observed), expected: spaced(trend.tags[name].expected) }),
+    };
+  }
 
   const line = (x, y, name, style, more) => ({
     x, y, name, mode: "lines", line: { color: colour("pen"), width: 1.2, ...style },
@@ -60,8 +93,8 @@ const charts = (() => {
     return { tickvals: values, ticktext: values.map((v) => (v < 1e6 ? v.toLocaleString("en") : v.toExponential())) };
   }
 
-  /** `view` has `x`, `dated`, `faulty`, `score`, `t2`, `spe`, `t2_limit`, `spe_limit`, and the spans
-   *  `alarms` and `blind`. `starts` marks where faults began. A limit is a number, or one for each point. */
+  /** Score, T² and SPE. Beside what `view()` gives, it reads `dated`, `starts` of faults, and `key`,
+   *  which keeps the reader's zoom for as long as it stays the same. */
   function control(element, view) {
     const { x } = view, traces = [], plan = layout(view, { l: 62, r: 62, t: 20, b: 38 });
     const raised = view.alarms.map(([from]) => from).filter((from) => from > x[0]);
@@ -70,8 +103,7 @@ const charts = (() => {
     plan.hoversubplots = "axis";
     plan.xaxis.anchor = "y3";
     STATISTICS.forEach(([name, title], row) => {
-      const suffix = row ? row + 1 : "", yaxis = `y${suffix}`, y = view[name];
-      const given = view[`${name}_limit`] ?? 1, limits = Array.isArray(given) ? given : x.map(() => given);
+      const suffix = row ? row + 1 : "", yaxis = `y${suffix}`, y = view.values[name], limits = view.limits[name];
       const range = span(y, limits), limit = limits.findLast((value) => value > 0);
       const over = y.map((value, at) => (view.faulty[at] && value > limits[at] ? value : null));
       traces.push(
@@ -108,7 +140,8 @@ const charts = (() => {
   }
 
   /** One tag's readings, and what normal running would give wherever that is known. */
-  function tag(element, view, { observed, expected }) {
+  function tag(element, view, name) {
+    const { observed, expected } = view.tag(name);
     const plan = layout(view, { l: 48, r: 6, t: 4, b: 20 });
     Object.assign(plan.xaxis, { nticks: 5, automargin: true });
     plan.yaxis = { fixedrange: true, gridcolor: colour("grid"), zeroline: false, nticks: 4, automargin: true };
@@ -120,5 +153,5 @@ const charts = (() => {
     return Plotly.react(element, traces, plan, OPTIONS);
   }
 
-  return { control, tag };
+  return { view, control, tag };
 })();
