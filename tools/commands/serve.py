@@ -1,7 +1,6 @@
 """`faultwatch serve`."""
 
 import os
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
@@ -40,12 +39,16 @@ def serve(
     from monitor.daemon import process
     from monitor.daemon.config import Metrics, read_config
     from monitor.daemon.logs import start_logging
-    from tools.console.process import running
-    from tools.console.settings import beside_daemon
 
     start_logging(log_level)
     probes = Metrics(address=metrics) if metrics else None
     read = partial(read_config, config, model=model, state=state, address=address, metrics=probes)
-    wanted = beside_daemon(read(), console)
-    with running(wanted) if wanted else nullcontext():
+    if console is None and read().console is None:
+        process.serve(read)
+        return
+
+    from tools.console.process import running
+    from tools.console.settings import beside_daemon
+
+    with running(beside_daemon(read(), console)):
         process.serve(read)

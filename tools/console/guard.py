@@ -41,7 +41,7 @@ class Guard:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
         if not self._has_login:
-            # A site can point its own name at loopback (DNS rebinding), but the browser still sends that name.
+            # A site can point its own name at loopback (DNS rebinding), but the browser sends that name.
             name = re.sub(r":\d+$", "", host)
             if not (name == "localhost" or is_local(f"{name}:0")) or any(
                 h in headers for h in _PROXY_HEADERS

@@ -1,4 +1,4 @@
-"""Running the console. Beside a daemon it has a process of its own, so that it shares no time with samples."""
+"""Running the console. Beside a daemon it has a process of its own, so that samples never wait for it."""
 
 import multiprocessing
 import os

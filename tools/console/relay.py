@@ -40,7 +40,7 @@ class Lane:
 
 
 class Overview:
-    """Every unit and standing alarm. One copy serves all browsers, so more of them cost the daemon nothing."""
+    """Every unit and standing alarm. One copy serves all browsers, however many there are."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection

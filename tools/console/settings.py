@@ -31,10 +31,8 @@ class Settings(NamedTuple):
         return f"{'https' if self.console.certificate else 'http'}://{name}:{port}/"
 
 
-def beside_daemon(config: Config, address: str | None) -> Settings | None:
-    """The console that `serve` should start, if any. `address` is the flag, which wins over the file."""
-    if address is None and config.console is None:
-        return None
+def beside_daemon(config: Config, address: str | None) -> Settings:
+    """The console that `serve` should start. `address` is the flag, which wins over the file."""
     console = config.console or Console()
     console = replace(console, address=console.address if address is None else address)
     if config.security:

@@ -3,8 +3,9 @@
 import base64
 import hashlib
 import math
+import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ def write_report(path: Path, model: Model, scored: Sequence[ScoredRun], evaluati
         loader=jinja2.FileSystemLoader(_STATIC), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters.update(percent=percent, figure=_figure, json=_json)
+    environment.filters["short"] = _without_shared_folder([one.run.name for one in scored])
     page = environment.get_template("report.html").render(
         model=model,
         about=lambda tag: model.plant.tags.get(model.tags[tag], Tag()),
@@ -63,6 +65,13 @@ def write_report(path: Path, model: Model, scored: Sequence[ScoredRun], evaluati
         path.write_bytes(page.encode(errors="replace"))
     except OSError as error:
         raise InputError(f"--report: cannot write {path}: {error.strerror}") from None
+
+
+def _without_shared_folder(names: list[str]) -> Callable[[str], str]:
+    folder = names[0] if names else ""
+    while folder and not all(name.startswith(folder + os.sep) for name in names):
+        folder = folder.rpartition(os.sep)[0]
+    return lambda name: name.removeprefix(folder + os.sep) if folder else name
 
 
 def _confusion(evaluation: Evaluation) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def _section(model: Model, one: ScoredRun, runs: int) -> dict[str, Any]:
 
     topics = {f"during fault {fault}": np.flatnonzero(one.truth == fault) for fault in faults[:_RUN_FAULTS]}
     alarms = review.longest([episode for episode in found if episode.kind == "alarm"])
-    # The run's own chart shows an alarm well, unless it is thinned or has several with no label to tell them apart.
+    # The run's own chart will do, unless it is thinned or has several alarms that no label explains.
     worth_a_look = (
         alarms[: _CLOSE_UPS // runs] if samples > points or (len(alarms) > 1 and not faults) else []
     )

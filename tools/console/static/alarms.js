@@ -11,7 +11,7 @@ export const rank = (alarm) => PRIORITIES.indexOf(alarm.priority);
 export const isActive = (alarm) => ["unacknowledged", "acknowledged"].includes(alarm.state);
 const isNew = (alarm) => ["unacknowledged", "returned"].includes(alarm.state);
 const isShown = (alarm) => isActive(alarm) || isNew(alarm);
-export const byUrgency = (a, b) => rank(a) - rank(b) || b.alarm_id - a.alarm_id;
+export const byUrgency = (a, b) => isNew(b) - isNew(a) || rank(a) - rank(b) || b.alarm_id - a.alarm_id;
 
 export function mark(priority, look = "") {
   return h(`span.mark.${priority}.${look}`, { title: `${capital(priority)} priority` }, PRIORITIES.indexOf(priority) + 1);
@@ -53,7 +53,9 @@ function comment(alarm) {
 }
 
 export function buttons(alarm) {
-  const button = (look, name, onclick) => h(`button.action.${look}`, { onclick, value: alarm.alarm_id }, name);
+  // The second half of a double click could land on the alarm that has just moved into this one's place.
+  const button = (look, name, press) =>
+    h(`button.action.${look}`, { onclick: (event) => event.detail < 2 && press(), value: alarm.alarm_id }, name);
   // `fill` keeps an unchanged button, so a form asks for the alarm as it is now.
   const open = (form) => () => atOnce(async () => form((await get(`alarm/${alarm.alarm_id}`)).alarm));
   return [
@@ -87,8 +89,7 @@ export function showStanding(alarms) {
   const shown = alarms.filter(isShown), waiting = alarms.filter(isNew), hidden = alarms.length - shown.length;
   const everything = $("#show-hidden input").checked || document.body.classList.contains("on-alarms");
   const listed = everything ? [...shown, ...alarms.filter((alarm) => !isShown(alarm))] : shown;
-  // In a flood, what is new must not be left below the end of the list.
-  const rows = listed.length > MOST_ROWS ? [...new Set([...waiting, ...listed])].slice(0, MOST_ROWS) : listed;
+  const rows = listed.slice(0, MOST_ROWS);
   fill($("#dock tbody"), rows.map((alarm) => row(alarm, h("td.buttons", buttons(alarm)))));
   say($("#standing"), (shown.length ? `${shown.length}, of which ${waiting.length} unacknowledged` : "None")
     + (rows.length < listed.length ? `. The first ${MOST_ROWS} are listed.` : ""));
@@ -96,12 +97,12 @@ export function showStanding(alarms) {
   say($("#show-hidden span"), `Show ${hidden} shelved or suppressed`);
   fill($("#tally"), PRIORITIES.map((priority) => {
     const those = shown.filter((alarm) => alarm.priority === priority);
-    return those.length && h("span", mark(priority, those.some(isNew) ? "new" : ""), `${those.length} ${priority}`);
+    return those.length && h("span", mark(priority, those.some(isNew) ? "new" : ""), `${capital(priority)} × ${those.length}`);
   }));
 
   const batch = rows.filter(isNew), all = $("#ack-all");
   all.hidden = batch.length < 2;
-  say(all, `Acknowledge all ${batch.length}…`);
+  say(all, "Acknowledge all…");
   all.onclick = () => ask($("#form"), {
     title: `Acknowledge ${count(batch.length, "alarm")}`, verb: "Acknowledge",
     about: "Any that arrive while this is open will stay unacknowledged.",

@@ -16,25 +16,25 @@ function loadPlotly() {
   return plotly;
 }
 
-const key = (entries) => h("span.key.end", Object.entries(entries).map(([look, name]) => h("span", h(`i.${look}`), name)));
+const key = (entries) => Object.entries(entries).map(([look, name]) => name && h("span", h(`i.${look}`), name));
 
 export class Detail {
   #chart = h("div.control", { role: "img", ariaLabel: "Score, T² and SPE against their limits" });
   #note = h("span.faint");
+  #legend = h("span.key.end");
   #diagnosis = h("section.panel", { ariaLabel: "Diagnosis" });
-  #calm = h("p.faint");
+  #calm = h("p.faint", "None.");
   #cards = Array.from({ length: 4 }, () => ({ text: h("div"), chart: h("div") }));
   #choice = h("select", { ariaLabel: "Trend another tag" });
   #drawn;
 
   constructor(main, controls, below) {
     for (const card of this.#cards) card.box = h("div.suspect", { hidden: true }, card.text, h("div.frame", card.chart));
-    const legend = key({ limit: "Limit", over: "Fault verdict", band: "Alarm", gap: "No data" });
     main.append(h("div.detail",
-      h("div", h("section.panel.grows", h("div.heading", h("h2.caption", "Trends"), controls, this.#note, legend),
+      h("div", h("section.panel.grows", h("div.heading", h("h2.caption", "Trends"), controls, this.#note, this.#legend),
         h("div.frame", this.#chart)), below),
       h("div", this.#diagnosis, h("section.panel.grows", { ariaLabel: "Suspect tags" },
-        h("div.heading", h("h2.caption", "Suspect tags"), key({ observed: "Observed", expected: "Expected" })),
+        h("div.heading", h("h2.caption", "Suspect tags"), h("span.key.end", key({ observed: "Observed", expected: "Expected" }))),
         this.#calm, this.#cards.map((card) => card.box), h("div", this.#choice)))));
   }
 
@@ -46,6 +46,7 @@ export class Detail {
       candidates.length && h("p.faint", when),
       candidates.length && h("table.candidates", candidates.map(({ description, probability }) =>
         h("tr", h("td", description), h("td", bar(probability)), h("td.number", percent(probability))))),
+      candidates.length === 1 && h("p.faint", "No runner-up is likely."),
       remark && h("p.faint", remark),
     ]);
   }
@@ -58,7 +59,6 @@ export class Detail {
     const chosen = this.#choice.value, shown = evidence.slice(0, 3);
     if (chosen && !shown.some(({ tag }) => tag === chosen)) shown.push({ tag: chosen, ...about(chosen) });
     this.#calm.hidden = evidence.length > 0;
-    say(this.#calm, "No tag is suspect.");
     this.#cards.forEach((card, at) => {
       card.box.hidden = !shown[at];
       if (shown[at]) fill(card.text, describe(shown[at]));
@@ -70,12 +70,12 @@ export class Detail {
     if (!this.#chart.isConnected) return;
     const view = { ...charts.view(trend, (seconds) => local(1000 * seconds)), dated: true, key: periodKey };
     say(this.#note, view.x.length ? "" : "No samples are stored for this period.");
+    fill(this.#legend, key({
+      limit: "Limit", over: view.faulty.includes(true) && "Fault verdict",
+      band: view.alarms.length && "Alarm", gap: view.blind.length && "No data",
+    }));
     await charts.control(this.#chart, view);
-    for (const [at, tag] of tags.entries()) {
-      const { chart } = this.#cards[at];
-      if (chart.layout && chart.offsetHeight !== chart.querySelector("svg").clientHeight) Plotly.purge(chart);
-      await charts.tag(chart, view, tag);
-    }
+    for (const [at, tag] of tags.entries()) await charts.tag(this.#cards[at].chart, view, tag);
     this.#drawn = wanted;
   }
 }

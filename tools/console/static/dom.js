@@ -8,7 +8,7 @@ export function h(kind, ...children) {
   const element = document.createElement(name);
   element.classList.add(...classes.filter(Boolean));
   if (children[0]?.constructor === Object) Object.assign(element, children.shift());
-  element.append(...children.flat().filter((child) => child || child === 0));
+  element.append(...children.flat().filter(Boolean));
   return element;
 }
 

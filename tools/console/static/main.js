@@ -21,7 +21,7 @@ function open() {
   for (const chart of document.querySelectorAll(".js-plotly-plot")) Plotly.purge(chart);
   for (const tab of document.querySelectorAll("nav a")) tab.ariaCurrent = tab.hash === `#${name}` ? "page" : null;
   document.body.classList.toggle("on-alarms", name === "alarms");
-  const notice = h("p.panel", { role: "alert", hidden: true });
+  const notice = h("p.panel.notice", { role: "alert", hidden: true });
   $("main").replaceChildren(notice);
   page = { notice, update: PAGES.get(name)($("main"), new URLSearchParams(query)) };
   show();
@@ -123,5 +123,7 @@ $("#operator input").oninput = (event) => localStorage.setItem("operator", event
 $("#account button").onclick = () => post("sign-out").then(() => location.reload());
 $("#show-hidden input").onchange = $("main").onchange = show;
 addEventListener("hashchange", open);
+// All that blinks does so in step.
+addEventListener("animationstart", ({ target }) => target.getAnimations().forEach((blink) => (blink.startTime = 0)));
 open();
 watch();

@@ -28,8 +28,9 @@ export function overview(main) {
 
   // A tile stays the same element while its contents change, so that a click on it is never lost.
   function tile(unit, { look, words }) {
-    if (!made.has(unit.name)) made.set(unit.name, h("a", { href: link("unit", { name: unit.name }), title: unit.name }));
+    if (!made.has(unit.name)) made.set(unit.name, h("a", { href: link("unit", { name: unit.name }) }));
     const element = made.get(unit.name), judged = unit.score !== null && !unit.silent;
+    element.title = `${unit.name}: ${words.at(-1)}`;
     element.className = `panel tile ${look.replace(".", " ")}`;
     fill(element, [
       h("b", unit.name),
@@ -54,7 +55,8 @@ export function overview(main) {
     fill(tiles, found.slice(0, MOST_TILES).map((pair) => tile(...pair)));
     say(note, !all.length ? "No unit has sent a sample yet. Send some with faultwatch replay, or through a bridge."
       : !found.length ? "No unit has that in its name."
-      : found.length > MOST_TILES ? `The first ${MOST_TILES} of ${found.length}. Find the others by name.` : "");
+      : found.length > MOST_TILES ? `The first ${MOST_TILES} of ${found.length}. Find the others by name.`
+      : "Each bar is the unit's score, and the tick on it is the limit.");
   }
 
   return (latest) => {

@@ -17,7 +17,7 @@ async function around({ unit, onset, cleared }) {
 
 export function past(main, parameters) {
   const heading = h("div.heading"), entries = h("tbody");
-  const log = h("section.panel", { ariaLabel: "Log" }, h("h2.caption", "Log"), h("table", entries));
+  const log = h("section.panel.log", { ariaLabel: "Log" }, h("h2.caption", "Log"), h("table", entries));
   main.append(heading);
   const detail = new Detail(main, null, log);
   let seen, alarm, model, period, stamp, stampUntil = 0;

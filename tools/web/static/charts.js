@@ -3,7 +3,7 @@
 
 const charts = (() => {
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-  const OPTIONS = { displayModeBar: false, responsive: true, showTips: false, doubleClick: "autosize" };
+  const OPTIONS = { displayModeBar: false, showTips: false, doubleClick: "reset" };
   const STATISTICS = [["score", "Score"], ["t2", "T²"], ["spe", "SPE"]];
   const MOST_LABELS = 6;
   const GAP = 5; // times the usual step between points
@@ -61,6 +61,20 @@ const charts = (() => {
   const label = (x, text, more) => ({ x, text, yref: "paper", y: 1, yanchor: "bottom", showarrow: false, ...more });
   const starts = (view) => (view.starts ?? []).map((x) => upright(x, { color: colour("ink"), width: 1.5 }));
 
+  const resizer = new ResizeObserver((entries) => {
+    for (const { target } of entries) {
+      const picture = target.querySelector("svg");
+      if (!target.isConnected) resizer.unobserve(target);
+      else if (picture && target.offsetHeight && Math.hypot(
+        picture.clientWidth - target.offsetWidth, picture.clientHeight - target.offsetHeight) > 2) Plotly.Plots.resize(target);
+    }
+  });
+
+  function draw(element, traces, plan) {
+    resizer.observe(element);
+    return Plotly.react(element, traces, { ...plan, autosize: true }, OPTIONS);
+  }
+
   function layout(view, margin) {
     return {
       margin, showlegend: false, hovermode: "x unified", uirevision: view.key ?? 1,
@@ -106,16 +120,17 @@ const charts = (() => {
       const suffix = row ? row + 1 : "", yaxis = `y${suffix}`, y = view.values[name], limits = view.limits[name];
       const range = span(y, limits), limit = limits.findLast((value) => value > 0);
       const over = y.map((value, at) => (view.faulty[at] && value > limits[at] ? value : null));
-      traces.push(
+      const layers = [
         bands(view.alarms, range, colour("band"), yaxis),
         bands(view.blind, range, `${colour("blind")}30`, yaxis),
         line(x, limits, "Limit", { dash: "dash", shape: "hv", width: 1 }, { yaxis, hoverinfo: "skip", hovertemplate: null }),
         line(x, y, title, {}, { yaxis, ...marked(y, "pen") }),
         line(x, over, title, { color: colour("over"), width: 1.7 },
           { yaxis, hoverinfo: "skip", hovertemplate: null, ...marked(over, "over") }),
-      );
+      ];
+      traces.push(...layers.filter((trace) => trace.name === "Limit" || trace.y.some((value) => value !== null)));
       plan[`yaxis${suffix}`] = {
-        type: "log", range: range.map(Math.log10), fixedrange: true, gridcolor: colour("grid"), ...ticks(range),
+        type: "log", range: range.map(Math.log10), fixedrange: true, gridcolor: colour("grid"), ticklabelstandoff: 4, ...ticks(range),
         domain: [[0.62, 1], [0.31, 0.585], [0, 0.275]][row],
       };
       plan.annotations.push({
@@ -136,21 +151,28 @@ const charts = (() => {
       plan.annotations.push(...view.starts.map((at) =>
         label(at, "Fault starts", { xanchor: "right", xshift: -6, font: { color: colour("ink") } })));
     }
-    return Plotly.react(element, traces, plan, OPTIONS);
+    return draw(element, traces, plan);
   }
 
   /** One tag's readings, and what normal running would give wherever that is known. */
   function tag(element, view, name) {
     const { observed, expected } = view.tag(name);
     const plan = layout(view, { l: 48, r: 6, t: 4, b: 20 });
-    Object.assign(plan.xaxis, { nticks: 5, automargin: true });
-    plan.yaxis = { fixedrange: true, gridcolor: colour("grid"), zeroline: false, nticks: 4, automargin: true };
+    plan.xaxis.nticks = 5;
+    // One line of labels, where Plotly would add the date below.
+    if (view.dated) plan.xaxis.tickformatstops = [
+      { dtickrange: [null, 59_000], value: "%H:%M:%S" },
+      { dtickrange: [59_000, 86_000_000], value: "%H:%M" },
+      { dtickrange: [86_000_000, "M1"], value: "%e %b" },
+      { dtickrange: ["M1", null], value: "%b %Y" },
+    ];
+    plan.yaxis = { fixedrange: true, gridcolor: colour("grid"), zeroline: false, nticks: 4, automargin: true, ticklabelstandoff: 4 };
     plan.shapes = starts(view);
     const traces = [
       line(view.x, observed, "Observed", { color: colour("ink") }, marked(observed, "ink")),
       line(view.x, expected, "Expected", { dash: "2px,2px", width: 1.4, color: "#7d848b" }),
     ];
-    return Plotly.react(element, traces, plan, OPTIONS);
+    return draw(element, traces, plan);
   }
 
   return { view, control, tag };
