@@ -25,7 +25,7 @@ def start_command(
 ) -> "subprocess.Popen[Any]":
     """Run this same faultwatch, whatever folder called `tools` the working directory may hold."""
     home = str(Path(__file__).parents[1])
-    launch = "import sys; sys.path.append(sys.argv.pop(1)); from tools.cli import main; main()"
+    launch = "import sys; sys.path.insert(0, sys.argv.pop(1)); from tools.cli import main; main()"
     command = [sys.executable, "-P", "-c", launch, home, *map(str, arguments)]
     return subprocess.Popen(command, env=os.environ | (env or {}), **options)
 

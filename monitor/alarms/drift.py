@@ -8,12 +8,15 @@ from typing import Any
 
 from msgspec import Struct
 
-BLOCK = 240
+BLOCK = 120
 """Normal samples in one mean. Scores are autocorrelated, and means of this many are nearly not."""
 REFERENCE, RECENT = 10, 60
 """The first and the latest means are kept. They are all the state, so a restart changes nothing."""
-SLACK, THRESHOLD = 0.1, 1.0
-"""Page-Hinkley's δ and λ, on the logarithm of the mean score."""
+LEAST_RISE = 0.04
+"""Page-Hinkley's δ, on the logarithm of the mean score, unless the means' own noise is larger."""
+PATIENCE = 10
+"""Its λ, as a multiple of δ."""
+_APART = 3  # noise is measured between means this far apart, since neighbours are alike
 
 
 class Drift(Struct):
@@ -45,8 +48,12 @@ def _page_hinkley() -> Any:
 
 
 def _has_risen(means: list[float]) -> bool:
+    steps = [abs(later - earlier) for earlier, later in zip(means, means[_APART:], strict=False)]
+    slack = max(
+        LEAST_RISE, sum(steps) / len(steps)
+    )  # 1.13 standard deviations, which a slow rise hardly moves
     detector = _page_hinkley()(
-        min_instances=REFERENCE, delta=SLACK, threshold=THRESHOLD, alpha=1.0, mode="up"
+        min_instances=REFERENCE, delta=slack, threshold=PATIENCE * slack, alpha=1.0, mode="up"
     )
     for mean in means:
         detector.update(mean)

@@ -106,8 +106,13 @@ class Publisher(Client):
         mode: str | None = None,
         shutdown: bool = False,
     ) -> None:
-        """Queue one sample. With no `time` it is stamped now. None, NaN or a word is a bad reading."""
+        """Queue one sample. With no `time` it is stamped now. None, NaN or a word is a bad reading.
+
+        `mode`, or the key `mode` among the values, announces the operating mode.
+        """
         seconds = clock.time() if time is None else to_seconds(time)
+        announced = values.get("mode") if mode is None and isinstance(values, Mapping) else mode
+        mode = None if announced is None or announced != announced else str(announced)
         message = _pack(unit, seconds, self._compact(values), mode, bool(shutdown))
         with self._changed:
             if self._closed:

@@ -79,7 +79,7 @@ class Profile:
 
     def _resolve_mode(self, announced: str) -> str:
         """The model's own spelling of a mode. One that it lacks raises `InputError`."""
-        return self.model.stream().update({}, mode=announced).mode
+        return self.stream.update({}, mode=announced).mode
 
     def describe(self) -> dict[str, Any]:
         model = self.model

@@ -206,7 +206,7 @@ class Server:
                     raise InputError(f"`{name}` changed, which needs a restart.")
             members = read_members(config.security)
             self.site.reconfigure(config, by)
-        except InputError as error:
+        except Exception as error:  # whatever is wrong with the new, the old must go on
             log.error("the reload was refused", extra={"fields": {"error": str(error), "by": by}})
             raise InputError(f"{error} The daemon goes on with its old models and settings.") from None
         self.door.members = members

@@ -18,6 +18,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from monitor import InputError, Model, Operator, Publisher, Subscriber, Unavailable
+from monitor.keys import write_pair
 from tests.online.driving import eventually, faultwatch, send
 from tests.plants import START, TAGS, toy_run
 from tools.local_daemon import LocalDaemon, free_port
@@ -59,7 +60,11 @@ def test_a_publisher_hears_of_refusals_and_of_a_wrong_cadence(daemon):
         for row in range(40):
             publisher.publish("hasty", LEAK.values[row].astype(np.float32), START + row)
         publisher.publish("hasty", LEAK.values[0], "2999-01-01")
-    assert (publisher.receipt.accepted, [refusal.reason for refusal in refusals]) == (40, ["future"])
+        publisher.publish("hasty", {"flow": 50.0, "mode": "no such mode"})
+    assert (publisher.receipt.accepted, [refusal.reason for refusal in refusals]) == (
+        40,
+        ["future", "invalid"],
+    )
     assert ["every 1 s" in notice for notice in notices if "hasty" in notice] == [True]
 
 
@@ -147,6 +152,31 @@ def test_reload_loses_no_sample_and_a_bad_one_changes_nothing(tmp_path, toy_mode
 
         eventually(told_of_pruning)
         assert "pruned" in notices[-1]
+
+
+def test_a_reload_revokes_a_key_on_an_open_connection(tmp_path, toy_model_path):
+    for name in ("daemon", "stays", "leaves"):
+        write_pair(tmp_path / name)
+    keys = {
+        name: {"key": tmp_path / f"{name}.key", "server_key": tmp_path / "daemon.pub"}
+        for name in ("stays", "leaves")
+    }
+    lines = [
+        "security.key = 'daemon.key'",
+        *(f"security.clients.{name} = {{ key = '{name}.pub', roles = ['operate'] }}" for name in keys),
+    ]
+    with (
+        LocalDaemon(tmp_path, toy_model_path, settings="\n".join(lines)) as daemon,
+        Operator(daemon.wait_until_ready(**keys["stays"]).address, timeout=60, **keys["leaves"]) as leaver,
+        Subscriber(daemon.address, **keys["stays"]) as events,
+    ):
+        daemon.config.write_text("\n".join(lines[:2]))
+        leaver.reload(by="day-shift")
+        with pytest.raises(InputError, match="no longer"):
+            leaver.status()
+        assert [event.by for event in events.poll()] == ["day-shift (key leaves)"]
+        with Operator(daemon.address, timeout=1) as keyless, pytest.raises(Unavailable):
+            keyless.status()
 
 
 def test_webhooks_retry_in_order_across_a_restart_and_never_hold_samples_up(tmp_path, toy_model_path):
