@@ -4,6 +4,7 @@ import itertools
 import math
 import struct
 import time
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -72,7 +73,8 @@ class Connection(Client):
         if self._watch in dict(self._poller.poll(0)):
             self._start_over()
         while (left := deadline - time.monotonic()) > 0:
-            self._socket.send(message)
+            with suppress(zmq.Again):  # a failed handshake leaves nowhere to queue it
+                self._socket.send(message, zmq.NOBLOCK)
             if (reply := self._await(number, min(left, _RESEND_SECONDS))) is not None:
                 self._handshake_failed = False
                 if not reply.pop("ok"):
