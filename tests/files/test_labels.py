@@ -31,7 +31,7 @@ def dat(values):
 
 
 def test_spellings_of_labels(tmp_path):
-    run = read(tmp_path, labelled(["0", "OK", "False", "Normal", "0.0e+00", "4", "04", "4.0", "NA", ""]))
+    run = read(tmp_path, labelled(["0", "OK.", "False", "Normal", "0.0e+00", "4", "04", "4.0", "NA", ""]))
     assert list(run.labels) == ["normal"] * 5 + ["4"] * 3 + ["NA", ""]
 
 

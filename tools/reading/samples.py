@@ -1,6 +1,7 @@
 """A wide table's chunks as blocks of samples, in the order of their times."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, pairwise
@@ -11,7 +12,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from monitor.errors import InputError
-from monitor.labels import canonical_label
+from monitor.labels import NORMAL, canonical_label
 from tools.reading.columns import Columns
 from tools.reading.numbers import Numbers, unit_in_cells
 from tools.reading.options import ReadOptions
@@ -98,7 +99,7 @@ def _pieces(
             tuple(tags),
             _by_tag(values, tags, lines),
             times,
-            _words(chunk, columns.label, canonical_label),
+            _words(chunk, columns.label, _label),
             _words(chunk, columns.mode, str),
         )
         piece = _Piece(samples, lines, stamps.local, numbers.read(chunk, columns.rieth))
@@ -123,6 +124,12 @@ def _by_tag(
                 f"Rename one, or leave the tag out with --ignore {tag!r}"
             )
     return merged
+
+
+def _label(text: str) -> str:
+    """A full stop or full-width letters, as typed into a sheet, do not turn `normal` into a fault."""
+    typed = canonical_label(unicodedata.normalize("NFKC", text).rstrip("."))
+    return NORMAL if typed == NORMAL else canonical_label(text)
 
 
 def _words(chunk: pl.DataFrame, at: int | None, spell: Callable[[str], str]) -> NDArray[np.object_] | None:
