@@ -11,7 +11,15 @@ from monitor.errors import InputError
 from tests.files.saving import as_frame, read, save
 from tests.plants import toy_run
 from tools.plants import TE_TAGS, describe_plant
-from tools.reading import Period, ReadOptions, evaluation_files, read_history, read_runs, training_files
+from tools.reading import (
+    Period,
+    ReadOptions,
+    evaluation_files,
+    read_adaptation,
+    read_history,
+    read_runs,
+    training_files,
+)
 from trainers.runs import Run
 
 
@@ -137,3 +145,12 @@ def test_fault_21_is_described_only_where_the_plant_is_known():
     assert plant.describe_fault("4") == "Fault 4, reactor cooling water inlet temperature"
     assert plant.describe_tag("XMV_10") == "XMV_10, reactor cooling water flow"
     assert not describe_plant([toy_run(0, 10)]).tags
+
+
+def test_files_for_adaptation(tmp_path, toy_model):
+    path, notices = save(tmp_path, as_frame(toy_run(3, 600, "leak", 200, 250))), []
+    normal, unlabelled, known = read_adaptation(
+        [path], [path], [path], toy_model, ReadOptions(), notices.append
+    )
+    assert [len(run) for run in normal] == [200, 350] and "50 samples" in notices[0]
+    assert set(unlabelled[0].truth) == {""} and set(known[0].truth) == {"normal", "leak"}
