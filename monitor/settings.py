@@ -12,7 +12,7 @@ class AlarmDelays(Struct, frozen=True, forbid_unknown_fields=True):
 
     on_delay: Samples = 3
     """Faulty samples in a row that raise an alarm."""
-    off_delay: Samples = 8
+    off_delay: Samples = 5
     """Samples in a row below the deadband that clear it."""
     deadband: Annotated[float, Meta(ge=0, lt=1)] = 0.2
     """How far below its limit of 1 the score must fall to count towards clearing."""

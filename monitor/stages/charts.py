@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.stages.features import KINDS, NOW, SLOW_MEAN
+from monitor.stages.features import KINDS, LONG_MEAN, NOW
 from monitor.stages.jit import F32, entry, step
 
 
@@ -34,7 +34,7 @@ def judge(charts: Charts, features: F32, levels: F32) -> float:
     for at in range(len(levels)):
         levels[at] = abs(features[NOW, at]) * charts.tightness[NOW, at]
     for kind in range(NOW + 1, KINDS):
-        mirror = np.float32(-1 if kind <= SLOW_MEAN else 0)
+        mirror = np.float32(-1 if kind <= LONG_MEAN else 0)
         for at in range(len(levels)):
             share = features[kind, at] * charts.tightness[kind, at]
             levels[at] = max(levels[at], share, mirror * share)

@@ -9,8 +9,8 @@ import numpy as np
 from monitor.stages.jit import F32, entry, step
 from monitor.stages.residuals import KINDS as CHANNEL_KINDS
 
-NOW, FAST_MEAN, SLOW_MEAN, SWING, SLOW_POWER, PERSISTENCE = range(6)
-NAMES = ("now", "fast mean", "slow mean", "swing", "slow power", "persistence")
+NOW, FAST_MEAN, SLOW_MEAN, LONG_MEAN, SWING, SLOW_POWER, PERSISTENCE = range(7)
+NAMES = ("now", "fast mean", "slow mean", "long mean", "swing", "slow power", "persistence")
 KINDS = len(NAMES)
 
 FAST, MEDIUM, SLOW, SLOWEST = (np.float32(rate) for rate in (0.3, 0.15, 0.05, 0.007))
@@ -23,6 +23,7 @@ _CARRY = np.float32(0.8)  # the share of an average that stands in for a reading
 class Averages(NamedTuple):
     fast_mean: F32
     slow_mean: F32
+    long_mean: F32
     swing: F32
     """The power of a channel about its slow mean."""
     slow_power: F32
@@ -31,7 +32,7 @@ class Averages(NamedTuple):
 
 
 def new_averages(channels: int) -> Averages:
-    return Averages(*(np.full(channels, start, np.float32) for start in (0, 0, 1, 1, 0)))
+    return Averages(*(np.full(channels, start, np.float32) for start in (0, 0, 0, 1, 1, 0)))
 
 
 @step
@@ -50,14 +51,15 @@ def soften(value: np.float32, knee: np.float32) -> np.float32:
 @step
 def forget(averages: Averages) -> None:
     for channel in range(len(averages.fast_mean)):
-        averages.fast_mean[channel] = averages.slow_mean[channel] = averages.persistence[channel] = 0.0
+        averages.fast_mean[channel] = averages.slow_mean[channel] = 0.0
+        averages.long_mean[channel] = averages.persistence[channel] = 0.0
         averages.swing[channel] = averages.slow_power[channel] = 1.0
 
 
 @step
 def update(averages: Averages, channels: F32, trust: F32, ceiling: np.float32, features: F32) -> None:
     """Fill `features` (kinds by channels). No reading enters an average as more than `ceiling`."""
-    fast_mean, slow_mean, swing, slow_power, persistence = averages
+    fast_mean, slow_mean, long_mean, swing, slow_power, persistence = averages
     now = features[NOW]
     for at in range(len(channels)):
         now[at] = soften(trust[at] * channels[at], _KNEE)
@@ -71,9 +73,11 @@ def update(averages: Averages, channels: F32, trust: F32, ceiling: np.float32, f
         persistence[at] += SLOWEST * (value * fast_mean[at] - (_ONE - carried) * persistence[at])
         fast_mean[at] += FAST * (value - (_ONE - carried) * fast_mean[at])
         slow_mean[at] += SLOW * (value - (_ONE - carried) * slow_mean[at])
+        long_mean[at] += SLOWEST * (value - (_ONE - carried) * long_mean[at])
         slow_power[at] += SLOW * (power - (_ONE - carried) * slow_power[at])
     for at in range(len(channels)):
         features[FAST_MEAN, at], features[SLOW_MEAN, at] = fast_mean[at], slow_mean[at]
+        features[LONG_MEAN, at] = long_mean[at]
     for at in range(len(channels)):
         features[SWING, at] = np.sqrt(swing[at]) - _ONE
     for at in range(len(channels)):
@@ -90,15 +94,18 @@ def quietness(averages: Averages, now: F32, trust: F32, so_far: float) -> float:
 
     It weighs each residual under normal running against the power that it has lately had.
     """
-    odds = np.float32(0)
+    odds = weight = np.float32(0)
     first = len(now) // CHANNEL_KINDS  # the tags themselves come back only as fast as the plant does
     slow_power, persistence = averages.slow_power[first:], averages.persistence[first:]
     now, trust = now[first:], trust[first:]
     for at in range(len(now)):
         power = max(slow_power[at], _ONE + persistence[at])
         gain = np.float32(8) * (_ONE - _ONE / eighth_root(power)) - now[at] * now[at] * (_ONE - _ONE / power)
-        odds += gain * trust[at] if power > _RAISED else np.float32(0)
-    return max(so_far + min(max(odds, -6.0), 1.0), 0.0)
+        share = power * trust[at] if power > _RAISED else np.float32(0)
+        odds += share * gain
+        weight += share
+    # An average, not a sum: the channels that one fault raises are nearly copies of each other.
+    return max(so_far + min(max(odds / weight, -6.0), 1.0), 0.0) if weight > 0 else so_far
 
 
 @entry

@@ -13,6 +13,7 @@ from monitor.stages.jit import F32, I32, step
 
 _RATE = np.float32(0.12)
 _CALM = 1.6  # a level that a channel which the sensor does not reach stays under
+_SMALLEST_ERROR = 0.1  # in the tag's variance; a process fault also begins as a tiny error in one relation
 _LARGEST = np.float32(1e12)
 
 
@@ -65,6 +66,8 @@ def _fit(footprints: Footprints, moments: Moments, tag: int) -> float:
     bias = moments.mean[footprints.channels[by_bias]] / footprints.bias[by_bias]
     spread = moments.power[footprints.channels[by_noise]] - (bias * footprints.bias[by_noise]) ** 2
     noise = max(spread - np.float32(1), np.float32(0)) / footprints.noise[by_noise]
+    if bias * bias + noise < _SMALLEST_ERROR:
+        return -np.inf
     explained = 0.0
     for at in range(first, last):
         seen = _log(moments.power[footprints.channels[at]])
@@ -87,8 +90,8 @@ def blame(footprints: Footprints, moments: Moments, levels: F32, worst: float) -
         reached = 0
         for at in range(footprints.starts[tag], footprints.starts[tag + 1]):
             reached += levels[footprints.channels[at]] > calm
-        if reached == abnormal:
-            fit = _fit(footprints, moments, tag)
+        fit = _fit(footprints, moments, tag) if reached == abnormal else -np.inf
+        if fit > -np.inf:
             if blamed < 0 or fit > best:
                 odds = 1.0 if blamed < 0 else 1.0 + odds * np.exp(0.5 * (best - fit))
                 blamed, best = tag, fit

@@ -165,7 +165,7 @@ def _diagnose(stages: Stages, state: State, work: Work, worst: float, record: An
     """Name the fault. Return the sensor to blame, or -1."""
     if len(stages.classifier.faults):
         classifier.classify(stages.classifier, work.inputs, work.classifier)
-        profiles.doubt(stages.profiles, work.features, work.profile, work.classifier.probabilities)
+        profiles.doubt(stages.profiles, work.features, work.levels, work.profile, work.classifier.probabilities)
         fresh = state.episode[_LENGTH] == 0
         classifier.carry(stages.classifier, state.belief, fresh, work.classifier.probabilities)
         explanation.rank_faults(stages.classifier.faults, work.classifier.probabilities, record)

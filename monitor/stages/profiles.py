@@ -10,7 +10,7 @@ import numpy as np
 
 from monitor.stages import metric
 from monitor.stages.features import SLOW_POWER, SWING
-from monitor.stages.jit import F32, F64, entry, step
+from monitor.stages.jit import F32, F64, U8, entry, step
 
 KINDS = slice(SWING, SLOW_POWER + 1)
 _STEEPNESS = 12.0
@@ -23,9 +23,13 @@ class Profiles(NamedTuple):
     """Classes by directions by features, orthonormal."""
     weights: F32
     """Of each feature's squared error, such that a misfit of 1 is as likely to be unknown as not."""
+    reach: U8
+    """Classes by channels: 1 where the fault has been seen to move the channel."""
 
 
-EMPTY = Profiles(np.zeros((0, 0), np.float32), np.zeros((0, 0, 0), np.float32), np.zeros((0, 0), np.float32))
+EMPTY = Profiles(
+    *(np.zeros((0,) * axes, np.float32) for axes in (2, 3, 2)), np.zeros((0, 0), np.uint8)  # type: ignore[call-arg]
+)
 
 
 @step
@@ -48,8 +52,18 @@ def _leftover(profiles: Profiles, which: int, x: F32) -> float:
 
 
 @step
-def doubt(profiles: Profiles, features: F32, scratch: F32, probabilities: F64) -> None:
-    """Move the likeliest fault's probability to the last class, unknown, as far as its profile does not fit."""
+def doubt(profiles: Profiles, features: F32, levels: F32, scratch: F32, probabilities: F64) -> None:
+    """Move probability to the last class, unknown, from the faults that cannot account for the worst channel,
+    and from the likeliest as far as its profile does not fit.
+    """
+    worst = 0
+    for at in range(len(levels)):
+        if levels[at] > levels[worst]:
+            worst = at
+    for fault in range(len(profiles.reach)):
+        if levels[worst] > 1 and not profiles.reach[fault, worst]:
+            probabilities[-1] += probabilities[fault]
+            probabilities[fault] = 0.0
     best = 0
     for at in range(len(probabilities)):
         if probabilities[at] > probabilities[best]:

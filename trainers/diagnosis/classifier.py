@@ -20,8 +20,9 @@ from trainers.diagnosis.lessons import Lessons, make_lessons
 from trainers.diagnosis.network import MetricNetwork
 from trainers.diagnosis.profiles import MARGIN, fit_profiles
 from trainers.diagnosis.selection import select_features
-from trainers.diagnosis.signatures import signatures_of
+from trainers.diagnosis.signatures import habits_of, signature_of
 from trainers.diagnosis.variations import Workshop
+from trainers.history import Mask
 
 _HIDDEN = 96
 _PATTERNS = 20  # for each class
@@ -72,11 +73,15 @@ class Teacher:
         )
         focused = tuning.with_focus(detector, moving)
 
+        groups = [[example for example in moving if example.fault == fault] for fault in named]
+        habits = [habits_of(group, calm) for group in groups]
+        reach = np.array([self.reach(habit.touched) for habit in habits])
+
         def lessons_from(source: list[Example], count: int, turn: int) -> Lessons:
-            faults = []
-            for fault in named:
-                known = [example for example in moving if example.fault == fault]
-                faults.append(signatures_of([e for e in source if e.fault == fault], known, calm))
+            faults = [
+                [signature_of(example, habit) for example in source if example.fault == fault]
+                for fault, habit in zip(named, habits, strict=True)
+            ]
             return make_lessons(workshop, focused.charts, faults, count, [self.seed, turn])
 
         first, tests = lessons_from(kept, _COUNT * 3 // 8, 0), lessons_from(held, _COUNT // 10, 1)
@@ -90,7 +95,7 @@ class Teacher:
         tuned = MSSAPNN(budget=300, max_patterns=_PATTERNS, random_state=self.seed)
         tuned.fit(*network.points(first), validation=network.points(tests))
         self.progress("Validating on held-out examples")
-        trial = self._assemble(detector, named, network, first, tuned.widths_)
+        trial = self._assemble(detector, named, network, first, tuned.widths_, reach)
         figures = validation.validate(trial, self.tags, self.faults, examples, held)
 
         self.progress("Learning from all the examples")
@@ -98,11 +103,15 @@ class Teacher:
         lessons = lessons_from(moving, _COUNT, 2)
         network.train(lessons, steps)
         return Learnt(
-            self._assemble(focused, named, network, lessons, tuned.widths_), figures, lessons, network.embed
+            self._assemble(focused, named, network, lessons, tuned.widths_, reach), figures, lessons, network.embed
         )
 
+    def reach(self, touched: Mask) -> Mask:
+        """Every channel of each tag that a fault touches."""
+        return np.tile(touched.reshape(-1, len(self.tags)).any(axis=0), len(touched) // len(self.tags))
+
     def _assemble(
-        self, detector: Stages, named: list[str], network: MetricNetwork, lessons: Lessons, widths: F64
+        self, detector: Stages, named: list[str], network: MetricNetwork, lessons: Lessons, widths: F64, reach: Mask
     ) -> Stages:
         codes = [FIRST_FAULT + self.faults.index(fault) for fault in named]
         classifier = Classifier(
@@ -113,5 +122,5 @@ class Teacher:
             sharpness=_SHARPNESS,
         )
         return detector._replace(
-            classifier=classifier, profiles=fit_profiles(lessons, len(named), self.margin)
+            classifier=classifier, profiles=fit_profiles(lessons, reach, self.margin)
         )

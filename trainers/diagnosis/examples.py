@@ -29,6 +29,7 @@ class Example:
     trust: F32
     stuck_tag: int | None
     """A tag that was frozen throughout, at an ordinary value, while the others moved."""
+    trips: bool
 
     def __len__(self) -> int:
         return len(self.channels)
@@ -72,6 +73,6 @@ def examples_of(history: History, stages: Stages) -> list[Example]:
         # The runtime holds its verdict through a trip, so there is nothing to learn from one.
         rows = slice(lead, max(int(tripped.argmax()), lead + _SHORTEST) if tripped.any() else None)
         examples.append(
-            Example(fault, values[rows], channels[rows], trust[rows], int(frozen[0]) if stuck else None)
+            Example(fault, values[rows], channels[rows], trust[rows], int(frozen[0]) if stuck else None, bool(tripped.any()))
         )
     return examples

@@ -5,19 +5,20 @@ from sklearn.utils.extmath import randomized_svd
 
 from monitor.stages import features, profiles
 from trainers.diagnosis.lessons import Lessons
+from trainers.history import Mask
 
 _DIRECTIONS = 6
 _FLOOR = 0.1  # added to each feature's variance
 MARGIN = 1.6  # the limit, over what nine in ten of a fault's variations stay under
 
 
-def fit_profiles(lessons: Lessons, faults: int, margin: float = MARGIN) -> profiles.Profiles:
+def fit_profiles(lessons: Lessons, reach: Mask, margin: float) -> profiles.Profiles:
+    """`reach` is faults by channels."""
     block = lessons.inputs.reshape(len(lessons.inputs), features.KINDS, -1)[:, profiles.KINDS]
-    size = block[0].size
+    faults, size = len(reach), block[0].size
     count = min(_DIRECTIONS, size // 6)
-    stage = profiles.Profiles(
-        *(np.zeros(shape, np.float32) for shape in [(faults, size), (faults, count, size), (faults, size)])
-    )
+    centres, weights = np.zeros((2, faults, size), np.float32)
+    stage = profiles.Profiles(centres, np.zeros((faults, count, size), np.float32), weights, reach.astype(np.uint8))
     for fault in range(faults):
         own = block[lessons.classes == fault].reshape(-1, size)
         stage.centres[fault] = own.mean(axis=0)

@@ -1,6 +1,6 @@
 """What a fault's examples show of it: which channels it reaches, and whether it swings both ways."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,23 +13,31 @@ _TOUCHED_POWER = 1.5
 _STEADY = 0.35  # a fault swings if its mean holds less than this share of its power
 
 
-@dataclass(frozen=True)
-class Signature:
-    channels: F32
-    """Of one example."""
+class Habits(NamedTuple):
     touched: Mask
     """The channels that the fault reaches. The rest hold only noise, which must not be learnt."""
     swings: bool
     """Its mirror image is the same fault, as with random variation, drift and sticking."""
+
+
+class Signature(NamedTuple):
+    channels: F32
+    """Of one example."""
+    habits: Habits
     latitude: F32
     """How freely each channel may be scaled. A faint one is mostly noise, which a gain would scale too."""
 
 
-def signatures_of(examples: list[Example], known: list[Example], calm: F32) -> list[Signature]:
-    """For some examples of one fault, of which `known` are all. `calm` is the features of normal running."""
+def signature_of(example: Example, habits: Habits) -> Signature:
+    channels = example.channels * np.sqrt(example.trust)
+    return Signature(channels, habits, np.clip(0.5 * np.log(np.mean(channels**2, axis=0) + 1e-9), 0.15, 1))
+
+
+def habits_of(examples: list[Example], calm: F32) -> Habits:
+    """From the examples of one fault. `calm` is the features of normal running."""
     sums = np.cumsum(calm[:, features.NOW] ** 2, axis=0)
     usual_mean = np.abs(calm[:, features.SLOW_MEAN]).max(axis=0)
-    blocks = [features.of_block(example.channels, example.trust)[0] for example in known]
+    blocks = [features.of_block(example.channels, example.trust)[0] for example in examples]
     reached = []
     for block in blocks:
         window = min(len(block), len(calm) // 4)
@@ -46,9 +54,4 @@ def signatures_of(examples: list[Example], known: list[Example], calm: F32) -> l
         power = np.mean(late**2, axis=0)
         steady += float(np.sum(late.mean(axis=0) ** 2 / np.sqrt(power + 1)))
         total += float(np.sum(np.maximum(power - 1, 0) / np.sqrt(power + 1)))
-    signatures = []
-    for example in examples:
-        channels = example.channels * np.sqrt(example.trust)
-        latitude = np.clip(0.5 * np.log(np.mean(channels**2, axis=0) + 1e-9), 0.15, 1)
-        signatures.append(Signature(channels, touched, steady < _STEADY * total, latitude))
-    return signatures
+    return Habits(touched, steady < _STEADY * total and not all(example.trips for example in examples))

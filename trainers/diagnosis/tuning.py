@@ -41,7 +41,7 @@ def with_focus(stages: Stages, examples: list[Example]) -> Stages:
         levels = np.concatenate([charts.of_block(stages.charts, block).max(axis=1) for block in blocks])
         if np.mean(levels > 1) < _FAINT and np.median(levels) < 4:
             shares = np.median(np.vstack([block[len(block) // 3 :] for block in blocks]), axis=0)
-            shares[: features.SLOW_MEAN + 1] = np.abs(shares[: features.SLOW_MEAN + 1])
+            shares[: features.LONG_MEAN + 1] = np.abs(shares[: features.LONG_MEAN + 1])
             shares = (shares * stages.charts.tightness).ravel()
             nearest = np.argsort(-shares)[:_FOCUSED_FEATURES]
             nearest = nearest[shares[nearest] > 0.8 / _FOCUS]

@@ -71,7 +71,7 @@ class Workshop:
     def known(self, rng: Generator, signature: Signature) -> F32:
         """Another occurrence of the signature's fault: larger or smaller and, if it swings, to another tune."""
         channels, pace = signature.channels, 1.0
-        if signature.swings:
+        if signature.habits.swings:
             pace = np.exp(rng.uniform(*_LOG_PACES))
             channels = _replay(rng, channels, pace, rng.random() < 0.6) * np.float32(rng.choice([-1, 1]))
             if rng.random() < 0.3:
@@ -82,7 +82,7 @@ class Workshop:
         by_kind[residuals.DYNAMIC] += 0.5 * np.log(pace)
         by_channel = 0.7 * (rng.normal(size=self.tags) + rng.normal(size=(residuals.KINDS, self.tags)))
         log_gain = rng.uniform(*_LOG_GAINS) + (by_kind[:, None] + self.spread * by_channel).ravel()
-        gain = (np.exp(signature.latitude * log_gain) * signature.touched).astype(np.float32)
+        gain = (np.exp(signature.latitude * log_gain) * signature.habits.touched).astype(np.float32)
         fresh = np.sqrt(np.maximum(1 - gain**2, 0))
         return gain * channels + fresh * self.noise(rng, len(channels))
 

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 from monitor.stages import charts, features
-from monitor.stages.features import NOW, PERSISTENCE, SLOW_MEAN
+from monitor.stages.features import LONG_MEAN, NOW, PERSISTENCE
 from monitor.stages.jit import F64
 from monitor.stages.residuals import DYNAMIC, STATIC
 from trainers.normal.baseline import Baseline
@@ -17,8 +17,8 @@ from trainers.normal.residuals import footprints
 from trainers.normal.tails import RARE, dependence, doubt, upper_limit
 
 # For each kind of feature: its standard deviation where the channel is white noise, and its limit in those.
-_WHITE = np.array([1.0, 0.42, 0.16, 0.2, 0.11, 0.025])
-_LIMITS = np.array([3.7, 6.2, 7.0, 8.5, 10.0, 7.5])
+_WHITE = np.array([1.0, 0.42, 0.16, 0.08, 0.2, 0.11, 0.025])
+_LIMITS = np.array([3.7, 6.2, 7.0, np.inf, 8.5, 10.0, 7.5])
 _HEADROOM = 1.3  # above the most that held-out data reached
 _REFERENCE_RATE = 0.002
 _MISFIT = 150.0
@@ -47,7 +47,7 @@ def fit_charts(baseline: Baseline, others: F64, rate: float) -> tuple[charts.Cha
     held_out, (rows, tags) = baseline.held_out, baseline.z.shape
     block = features.of_block(held_out)[0]
     centres = block.mean(axis=0)
-    centres[: SLOW_MEAN + 1] = 0
+    centres[: LONG_MEAN + 1] = 0
     block -= centres
     spreads = np.maximum(np.sqrt(np.mean(block**2, axis=0)), _WHITE[:, None])
     block /= spreads.astype(np.float32)
