@@ -96,12 +96,12 @@ def classify(classifier: Classifier, inputs: F32, scratch: Scratch) -> None:
 
 
 @step
-def carry(classifier: Classifier, belief: F64, fresh: bool, probabilities: F64) -> None:
+def carry(classifier: Classifier, belief: F64, age: int, probabilities: F64) -> None:
     """Fold this sample's probabilities into the upset's average log probabilities, and replace them by those.
 
-    The last entry of `belief` is the weight gathered so far.
+    `age` counts the upset's earlier samples. The last entry of `belief` is the weight gathered so far.
     """
-    memory = 0.0 if fresh else classifier.memory
+    memory = min(classifier.memory, age / (age + 3.0))  # the first samples say least, and fade fastest
     weight = belief[-1] = memory * belief[-1] + 1.0
     floor = np.log(_LEAST)
     for at in range(len(probabilities)):

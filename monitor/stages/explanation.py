@@ -37,6 +37,13 @@ def name(record: Any, fault: int, confidence: float) -> None:
 
 
 @step
+def discount(record: Any, factor: float) -> None:
+    record.confidence *= factor
+    for place in range(CANDIDATES):
+        record.probabilities[place] *= factor
+
+
+@step
 def rank_faults(faults: I32, probabilities: F64, record: Any) -> None:
     """Name the likeliest fault and its runners-up. Uses up `probabilities`."""
     place = 0

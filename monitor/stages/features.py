@@ -16,6 +16,7 @@ KINDS = len(NAMES)
 FAST, MEDIUM, SLOW, SLOWEST = (np.float32(rate) for rate in (0.3, 0.15, 0.05, 0.007))
 _ONE = np.float32(1)
 _KNEE = np.float32(1 / 36)  # a channel is near linear within six standard deviations
+_FIRST_CEILING = np.float32(4)  # so that one wild sample does not linger in the averages
 _RAISED = np.float32(2.2)  # a power that normal running seldom reaches
 _CARRY = np.float32(0.8)  # the share of an average that stands in for a reading that is not trusted
 
@@ -57,10 +58,10 @@ def forget(averages: Averages) -> None:
 
 
 @step
-def update(averages: Averages, channels: F32, trust: F32, ceiling: np.float32, features: F32) -> None:
-    """Fill `features` (kinds by channels). No reading enters an average as more than `ceiling`."""
+def update(averages: Averages, channels: F32, trust: F32, in_fault: bool, features: F32) -> None:
+    """Fill `features` (kinds by channels)."""
     fast_mean, slow_mean, long_mean, swing, slow_power, persistence = averages
-    now = features[NOW]
+    now, ceiling = features[NOW], np.float32(np.inf) if in_fault else _FIRST_CEILING
     for at in range(len(channels)):
         now[at] = soften(trust[at] * channels[at], _KNEE)
     for at in range(len(channels)):
@@ -112,18 +113,17 @@ def quietness(averages: Averages, now: F32, trust: F32, so_far: float) -> float:
 def _block(averages: Averages, channels: F32, trust: F32, features: F32, quiet: F32) -> None:
     so_far = 0.0
     for row in range(len(channels)):
-        update(averages, channels[row], trust[row], np.float32(np.inf), features[row])
+        update(averages, channels[row], trust[row], row > 0, features[row])
         quiet[row] = so_far = quietness(averages, features[row, NOW], trust[row], so_far)
 
 
-def of_block(channels: F32, trust: F32 | None = None) -> tuple[F32, F32]:
-    """The features (samples by kinds by channels) of a stretch of channels, and each sample's quietness."""
-    features, quiet = (
-        np.empty((len(channels), KINDS, channels.shape[1]), np.float32),
-        np.empty(len(channels), np.float32),
-    )
+def of_block(channels: F32, trust: F32 | None = None, averages: Averages | None = None) -> tuple[F32, F32]:
+    """The features (samples by kinds by channels) of a stretch of channels, and each sample's quietness.
+
+    It goes on from `averages`, and updates them, or else starts afresh.
+    """
+    rows, count = channels.shape
+    features, quiet = np.empty((rows, KINDS, count), np.float32), np.empty(rows, np.float32)
     trust = np.ones(channels.shape, np.float32) if trust is None else np.ascontiguousarray(trust, np.float32)
-    _block(
-        new_averages(channels.shape[1]), np.ascontiguousarray(channels, np.float32), trust, features, quiet
-    )
+    _block(averages or new_averages(count), np.ascontiguousarray(channels, np.float32), trust, features, quiet)
     return features, quiet

@@ -13,7 +13,7 @@ from monitor.stages.jit import F32, I32, step
 
 _RATE = np.float32(0.12)
 _CALM = 1.6  # a level that a channel which the sensor does not reach stays under
-_SMALLEST_ERROR = 0.1  # in the tag's variance; a process fault also begins as a tiny error in one relation
+_SMALLEST_ERROR = 0.6  # in the tag's variance; a process fault also begins as a tiny error in one relation
 _LARGEST = np.float32(1e12)
 
 

@@ -22,7 +22,7 @@ from monitor.verdict import IS_FAULT, IS_NO_DATA, IS_NORMAL, NO_FAULT, UNKNOWN_F
 GAP = 1.7
 """Samples further apart than this many cadences have a gap between them."""
 _LONG_GAP = 200.0  # cadences, after which the averages describe another day
-_FIRST_CEILING = np.float32(4)  # so that one wild sample does not linger in the averages
+_LONE_SAMPLE = 0.5  # the chance that one abnormal sample by itself is a fault at all
 _STUCK_SCORE = 4.0
 _STUCK_CONFIDENCE = 0.99
 
@@ -127,8 +127,7 @@ def _detect(stages: Stages, state: State, work: Work, doubted: int, record: Any)
         return 0.0
 
     residuals.compute(stages.residuals, state.window, work.channels, work.trust)
-    ceiling = np.float32(np.inf) if episode[_LENGTH] else _FIRST_CEILING
-    features.update(state.averages, work.channels, work.trust, ceiling, work.features)
+    features.update(state.averages, work.channels, work.trust, episode[_LENGTH] > 0, work.features)
     isolation.update(state.moments, work.channels, work.trust, episode[_LENGTH] == 0)
     quiet, state.latest[_QUIET] = state.latest[_QUIET], 0.0
     if episode[_LENGTH]:
@@ -166,8 +165,7 @@ def _diagnose(stages: Stages, state: State, work: Work, worst: float, record: An
     if len(stages.classifier.faults):
         classifier.classify(stages.classifier, work.inputs, work.classifier)
         profiles.doubt(stages.profiles, work.features, work.levels, work.profile, work.classifier.probabilities)
-        fresh = state.episode[_LENGTH] == 0
-        classifier.carry(stages.classifier, state.belief, fresh, work.classifier.probabilities)
+        classifier.carry(stages.classifier, state.belief, state.episode[_LENGTH], work.classifier.probabilities)
         explanation.rank_faults(stages.classifier.faults, work.classifier.probabilities, record)
     else:
         explanation.name(record, UNKNOWN_FAULT, 1.0)
@@ -222,6 +220,8 @@ def _judge(stages: Stages, state: State, work: Work, found: quality.Findings, re
 
     record.state = IS_NORMAL if record.fault == NO_FAULT else IS_FAULT
     if record.state == IS_FAULT:
+        if state.episode[_LENGTH] == 0 and not stages.classifier.decides:
+            explanation.discount(record, _LONE_SAMPLE)
         _explain(stages, state, work, blamed, worst, record)
         state.latest[_SCORE], state.latest[_CONFIDENCE] = record.score, record.confidence
     state.episode[_LAST_FAULT] = record.fault

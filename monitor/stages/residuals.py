@@ -16,7 +16,7 @@ OWN, STATIC, DYNAMIC = range(3)
 KINDS = 3
 
 # An estimate that stands in for many samples errs the same way in each, and slow averages would add that up.
-_LASTING_DOUBT = 30.0
+LASTING_DOUBT = 30.0
 
 
 class Residuals(NamedTuple):
@@ -88,15 +88,23 @@ def _estimate(residuals: Residuals, window: Window, tags: int) -> None:
 
 @step
 def drop_spikes(residuals: Residuals, window: Window, z: F64) -> None:
-    """Distrust a reading that leapt away for one sample, or it would echo through every lag."""
+    """Distrust readings that leapt away for one sample, or they would echo through every lag.
+
+    If any that leapt has stayed away, it is no spike but the start of a fault.
+    """
     tags = len(z)
-    for tag in range(tags):
-        leap = abs(window.z[tag] - window.z[tags + tag])
-        usual = np.sqrt(2.0 * (1.0 - residuals.memory[tag]))
-        if leap > 4.0 * usual and abs(z[tag] - window.z[tags + tag]) < min(3.0 * usual, 0.5 * leap):
-            window.z[tag] = 0.5 * (z[tag] + window.z[tags + tag])
-            window.error[tag], window.doubt[tag] = usual * usual, 2.0 * usual * usual
-            window.clean[0] = min(window.clean[0], 0)
+    for dropping in (False, True):
+        for tag in range(tags):
+            before = window.z[tags + tag]
+            leap, usual = abs(window.z[tag] - before), np.sqrt(2.0 * (1.0 - residuals.memory[tag]))
+            if leap <= 4.0 * usual:
+                continue
+            if not abs(z[tag] - before) < min(3.0 * usual, 0.5 * leap):
+                return
+            if dropping:
+                window.z[tag] = 0.5 * (z[tag] + before)
+                window.error[tag], window.doubt[tag] = usual * usual, 2.0 * usual * usual
+                window.clean[0] = min(window.clean[0], 0)
 
 
 @step
@@ -107,7 +115,7 @@ def push(residuals: Residuals, window: Window, z: F64, doubted: int) -> None:
     if window.clean[0] < 0:
         for at in range(len(window.z)):
             window.z[at] = 0.0 if np.isnan(z[at % tags]) else z[at % tags]
-            window.error[at], window.doubt[at] = 1.0, _LASTING_DOUBT
+            window.error[at], window.doubt[at] = 1.0, LASTING_DOUBT
         window.clean[0] = 0
     for at in range(len(window.z) - 1, tags - 1, -1):
         window.z[np.uint32(at)] = window.z[np.uint32(at - tags)]
@@ -128,7 +136,7 @@ def push(residuals: Residuals, window: Window, z: F64, doubted: int) -> None:
     if doubted:
         _estimate(residuals, window, tags)
     for tag in range(tags):
-        window.doubt[tag] = window.error[tag] * min(2.0 * window.absent[tag], _LASTING_DOUBT)
+        window.doubt[tag] = window.error[tag] * min(2.0 * window.absent[tag], LASTING_DOUBT)
     window.clean[0] = 0 if doubted else window.clean[0] + 1
 
 

@@ -26,10 +26,10 @@ from trainers.history import Mask
 
 _HIDDEN = 96
 _PATTERNS = 20  # for each class
-_MEMORY = 0.99
+_MEMORY = 0.996
 _SHARPNESS = 1.5
-_STEPS_PER_FAULT = 50
-_COUNT = 80
+_STEPS_PER_FAULT = 80
+_COUNT = 110
 
 Selector = Callable[[Lessons, Lessons, int], NDArray[np.intp]]
 

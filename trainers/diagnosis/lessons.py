@@ -12,10 +12,10 @@ from monitor.stages.jit import F32
 from trainers.diagnosis.signatures import Signature
 from trainers.diagnosis.variations import Workshop
 
-_LEAD = 30  # normal samples before a variation, to fill the averages
-_TAIL = 15  # and after it, while its alarm still stands
+_TAIL = 15  # normal samples after a variation, while its alarm still stands
 _NEARLY_FAULTY = 0.8
-_EARLY_FAVOUR = 6.0  # naming is hardest, and matters most, just as the alarm rises
+# Naming matters most just as the alarm rises. A swing can mimic any step for a while, so steps get more of it.
+_EARLY_FAVOUR = {False: 20.0, True: 10.0}
 _ROWS = 30  # drawn from each variation
 _MOST_CELLS = 80_000_000  # numbers in one set of lessons
 _UNKNOWN_JOBS = 5
@@ -28,9 +28,9 @@ class Lessons(NamedTuple):
     """A fault's place in the list given, or one past the last for any other fault."""
 
 
-def inputs_of(stage: charts.Charts, channels: F32, trust: F32 | None = None) -> tuple[F32, F32]:
+def inputs_of(stage: charts.Charts, channels: F32, trust: F32 | None = None, past: features.Averages | None = None) -> tuple[F32, F32]:
     """Each sample's standardised features, and its score on the charts."""
-    block = features.of_block(channels, trust)[0]
+    block = features.of_block(channels, trust, past)[0]
     scores = charts.of_block(stage, block).max(axis=1)
     return block.reshape(len(block), -1), scores
 
@@ -42,14 +42,13 @@ def squashed(inputs: F32) -> F32:
 
 
 def _draw(
-    rng: Generator, workshop: Workshop, stage: charts.Charts, fault: F32, known: bool, rows: int
+    rng: Generator, workshop: Workshop, stage: charts.Charts, fault: F32, early: float, rows: int
 ) -> F32:
     """Some of the samples that the charts would flag."""
-    calm = workshop.noise(rng, _LEAD + _TAIL)
-    channels = np.vstack([calm[:_LEAD], fault, calm[_LEAD:]])
-    inputs, scores = inputs_of(stage, channels, workshop.trust(rng, len(channels)))
-    flagged = _LEAD + np.flatnonzero(scores[_LEAD:] >= min(_NEARLY_FAULTY, np.median(scores[_LEAD:])))
-    favour = 1 + _EARLY_FAVOUR * known * np.exp(-np.arange(len(flagged)) / 15)
+    channels = np.vstack([fault, workshop.noise(rng, _TAIL)])
+    inputs, scores = inputs_of(stage, channels, workshop.trust(rng, len(channels)), workshop.past(rng))
+    flagged = np.flatnonzero(scores >= min(_NEARLY_FAULTY, np.median(scores)))
+    favour = 1 + early * np.exp(-np.arange(len(flagged)) / 12)
     return squashed(inputs[rng.choice(flagged, min(rows, len(flagged)), False, favour / favour.sum())])
 
 
@@ -63,12 +62,13 @@ def _teach(
     seed: list[int],
 ) -> F32:
     rng = np.random.default_rng(seed)
+    early = _EARLY_FAVOUR[signatures[0].habits.swings] if known else 2.0
     if known:
         faults = (workshop.known(rng, signatures[number % len(signatures)]) for number in range(count))
     else:
         faults = (workshop.unknown(rng, signatures) for _ in range(2 * count))
     return np.vstack(
-        [_draw(rng, workshop, stage, fault, known, rows if known else rows // 2) for fault in faults]
+        [_draw(rng, workshop, stage, fault, early, rows if known else rows // 2) for fault in faults]
     )
 
 

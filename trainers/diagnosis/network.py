@@ -12,7 +12,7 @@ _BATCH = 256
 _RATE = 4e-3
 _DECAY = 0.1  # of the weights, as in AdamW
 _PULL = 0.01  # of each sample towards its class's centre
-_DROPOUT = 0.2
+_DROPOUT = 0.1
 _MOST_DIMENSIONS = 24
 _MOST_POINTS = 12_000
 

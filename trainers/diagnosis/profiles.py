@@ -8,6 +8,7 @@ from trainers.diagnosis.lessons import Lessons
 from trainers.history import Mask
 
 _DIRECTIONS = 6
+_FAINT = 0.1  # share of the channels
 _FLOOR = 0.1  # added to each feature's variance
 MARGIN = 1.6  # the limit, over what nine in ten of a fault's variations stay under
 
@@ -25,5 +26,7 @@ def fit_profiles(lessons: Lessons, reach: Mask, margin: float) -> profiles.Profi
         stage.directions[fault] = randomized_svd(own - stage.centres[fault], count, random_state=0)[2]
         profiles.leftovers(stage, fault, own)
         weights = 1 / (np.mean(own**2, axis=0) + _FLOOR)
-        stage.weights[fault] = weights / (margin * max(np.quantile(own**2 @ weights, 0.9), 0.3 * size))
+        # A faint fault's profile is mostly noise, and its few channels say more.
+        faint = reach[fault].mean() < _FAINT and np.abs(stage.centres[fault]).max() < 3
+        stage.weights[fault] = weights / ((2 if faint else 1) * margin * max(np.quantile(own**2 @ weights, 0.9), 0.3 * size))
     return stage

@@ -8,12 +8,26 @@ from trainers.diagnosis.lessons import Lessons
 from trainers.selection.pso_svm import PSOSVM
 from trainers.selection.svm_rfe import SVMRFE
 
-_MOST = 480
+_MOST = 520
 _SHARE = 0.55
 _FEWEST = 100  # a small plant keeps them all
 _POOL = 1500  # features that the swarm is shown
+_LEADING = 3
 _ROWS = 5000
 _C = 0.01
+
+
+def leading_features(lessons: Lessons) -> NDArray[np.intp]:
+    """Every feature of the few channels that each fault moves most.
+
+    A faint fault lives in one or two channels, and a selector that weighs all faults together would drop them.
+    """
+    channels = lessons.inputs.shape[1] // features.KINDS
+    leading = set()
+    for fault in range(lessons.classes.max()):
+        size = np.abs(lessons.inputs[lessons.classes == fault]).mean(axis=0).reshape(features.KINDS, channels)
+        leading |= set(np.argsort(-size.sum(axis=0))[:_LEADING].tolist())
+    return np.add.outer(channels * np.arange(features.KINDS), sorted(leading)).ravel()
 
 
 def select_features(lessons: Lessons, held_out: Lessons, seed: int) -> NDArray[np.intp]:
@@ -21,22 +35,26 @@ def select_features(lessons: Lessons, held_out: Lessons, seed: int) -> NDArray[n
     wanted = min(total, max(_FEWEST, min(_MOST, int(_SHARE * total))))
     if wanted == total:
         return np.arange(total)
-    strides = [slice(None, None, len(part.classes) // _ROWS + 1) for part in (lessons, held_out)]
-    x = np.vstack([lessons.inputs[strides[0]], held_out.inputs[strides[1]]])
-    y = np.concatenate([lessons.classes[strides[0]], held_out.classes[strides[1]]])
-    pool = np.sort(np.argsort(-x.var(axis=0))[:_POOL])
-    x = x[:, pool] / np.sqrt(x[:, pool].var(axis=0) + 1)
-    first = len(lessons.classes[strides[0]])
+    (train, train_y), (test, test_y) = (
+        (part.inputs[:: len(part.classes) // _ROWS + 1], part.classes[:: len(part.classes) // _ROWS + 1])
+        for part in (lessons, held_out)
+    )
+    pool = np.sort(np.argsort(-train.var(axis=0))[:_POOL])
+    # A linear machine cannot see a fault that swings both ways, but it can see the size of the swing.
+    x, y = np.abs(np.vstack([train[:, pool], test[:, pool]])), np.concatenate([train_y, test_y])
+    x /= np.sqrt(x.var(axis=0) + 1)
     swarm = PSOSVM(
         kernel="least-squares",
         C=_C,
         feature_groups=pool // (total // (features.KINDS * residuals.KINDS)),
-        min_features=min(len(pool), int(1.25 * wanted)),
-        size_penalty=0.005,
-        budget=40,
-        cv=[(np.arange(first), np.arange(first, len(y)))],
+        min_features=min(len(pool), int(1.5 * wanted)),
+        size_penalty=0.002,
+        budget=30,
+        cv=[(np.arange(len(train)), np.arange(len(train), len(y)))],
         random_state=seed,
     )
     kept = swarm.fit(x, y).get_support(indices=True)
     elimination = SVMRFE(kernel="least-squares", C=_C, step=0.1, n_features=wanted)
-    return pool[kept[elimination.fit(x[:first, kept], y[:first]).get_support(indices=True)]]
+    ranked = pool[kept[elimination.fit(x[: len(train), kept], train_y).order_]]
+    leading = leading_features(lessons)
+    return np.union1d(leading, ranked[~np.isin(ranked, leading)][: max(wanted - len(leading), wanted // 2)])

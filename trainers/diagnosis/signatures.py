@@ -10,6 +10,7 @@ from trainers.diagnosis.examples import Example
 from trainers.history import Mask
 
 _TOUCHED_POWER = 1.5
+_ONSET, _JUMP = 30, 4.2  # a channel may move only while the controllers catch up
 _STEADY = 0.35  # a fault swings if its mean holds less than this share of its power
 
 
@@ -45,6 +46,7 @@ def habits_of(examples: list[Example], calm: F32) -> Habits:
         reached.append(
             (np.mean(block[:, features.NOW] ** 2, axis=0) > np.maximum(_TOUCHED_POWER, 1.15 * usual_power))
             | (np.abs(block[:, features.SLOW_MEAN]).max(axis=0) > 1.8 * usual_mean)
+            | (np.abs(block[:_ONSET, features.NOW]).max(axis=0) > _JUMP)
         )
     touched = np.any(reached, axis=0)
 

@@ -13,6 +13,8 @@ _FAINT = 0.9  # a fault that the charts flag less often than this
 _FOCUS = 1.7
 _FOCUSED_FEATURES = 2
 _LEAST_PATIENCE = 5
+_FAINT_POWER = 0.8
+_FAINT_PATIENCE = 60
 
 
 def with_stuck_valves(stages: Stages, examples: list[Example], faults: Sequence[str]) -> Stages:
@@ -50,11 +52,13 @@ def with_focus(stages: Stages, examples: list[Example]) -> Stages:
 
 
 def with_patience(stages: Stages, examples: list[Example], faults: Sequence[str]) -> Stages:
-    """A fault is over once it has been quiet for well longer than it ever was in training."""
+    """A fault is over once it has been quiet for longer than it ever was in training."""
     patience, longest = stages.patience.copy(), dict[str, float]()
     for example in examples:
-        quiet = features.of_block(example.channels, example.trust)[1]
+        block, quiet = features.of_block(example.channels, example.trust)
+        if np.median(block[:, features.SLOW_POWER].max(axis=1)) < _FAINT_POWER:
+            quiet[0] = _FAINT_PATIENCE  # it always seems nearly over, and leaves little to forget
         longest[example.fault] = max(longest.get(example.fault, 0), float(quiet.max()))
     for fault, quiet_for in longest.items():
-        patience[FIRST_FAULT + faults.index(fault)] = _LEAST_PATIENCE + int(1.5 * quiet_for)
+        patience[FIRST_FAULT + faults.index(fault)] = _LEAST_PATIENCE + int(quiet_for)
     return stages._replace(patience=patience)

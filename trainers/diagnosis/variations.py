@@ -9,16 +9,17 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from monitor.stages import residuals
+from monitor.stages import features, residuals
 from monitor.stages.jit import F32
 from trainers.diagnosis.signatures import Signature
 
 _LENGTH = 450  # samples in a variation of a fault that swings
 _SENSOR_LENGTH = 160
 _MISMATCH = np.float32(0.12)  # between new normal data and the record, in standard deviations
-_LOG_GAINS = (-0.8, 0.65)
+_LOG_GAINS = (-1.1, 0.0, 0.9)
 _LOG_PACES = (-0.1, 0.9)
 _KIND_SPREAD = 0.2
+_JOLT = 0.25
 _PATTERNS = 12  # of bad readings
 
 
@@ -57,6 +58,18 @@ class Workshop:
             trusts.append(residuals.of_block(self.stage, z)[1])
         return trusts
 
+    @cached_property
+    def _pasts(self) -> list[features.Averages]:
+        rng, pasts = np.random.default_rng(2), []
+        for rows in rng.integers(1, _LENGTH, 100):
+            pasts.append(features.new_averages(self.normal.shape[1]))
+            features.of_block(self.noise(rng, int(rows)), None, pasts[-1])
+        return pasts
+
+    def past(self, rng: Generator) -> features.Averages:
+        """The averages as some stretch of normal running left them."""
+        return features.Averages(*map(np.copy, self._pasts[rng.integers(len(self._pasts))]))
+
     def noise(self, rng: Generator, rows: int) -> F32:
         first, second = (
             self._noises.take(np.arange(rows) + _LENGTH * rng.integers(48), 0, mode="wrap") for _ in range(2)
@@ -78,10 +91,13 @@ class Workshop:
                 channels = _blend(rng, channels, _replay(rng, signature.channels, pace, False))
         elif rng.random() < 0.15:  # a stream that starts, or comes back from a gap, in the midst of it
             channels = channels[rng.integers(len(channels) * 3 // 4 + 1) :]
+        else:  # the first samples of an abrupt fault are the least known
+            jolt = rng.normal(size=channels[:4].shape) * np.abs(channels[:8]).max(axis=0) * rng.uniform(0, _JOLT)
+            channels = np.vstack([channels[:4] + jolt.astype(np.float32), channels[4:]])
         by_kind = rng.normal(0, _KIND_SPREAD, residuals.KINDS)
         by_kind[residuals.DYNAMIC] += 0.5 * np.log(pace)
         by_channel = 0.7 * (rng.normal(size=self.tags) + rng.normal(size=(residuals.KINDS, self.tags)))
-        log_gain = rng.uniform(*_LOG_GAINS) + (by_kind[:, None] + self.spread * by_channel).ravel()
+        log_gain = rng.triangular(*_LOG_GAINS) + (by_kind[:, None] + self.spread * by_channel).ravel()
         gain = (np.exp(signature.latitude * log_gain) * signature.habits.touched).astype(np.float32)
         fresh = np.sqrt(np.maximum(1 - gain**2, 0))
         return gain * channels + fresh * self.noise(rng, len(channels))
@@ -131,6 +147,6 @@ def _replay(rng: Generator, channels: F32, pace: float, from_start: bool) -> F32
     places = np.where(places <= last, places, settled + np.abs((places - last) % (2 * lap) - lap))
     replayed = channels[places.astype(int).clip(0, last)]
     if not from_start:
-        fade = np.linspace(0, 1, rng.integers(3, 30), dtype=np.float32)[1:]
+        fade = np.linspace(0, 1, rng.integers(12, 40), dtype=np.float32)[1:]
         replayed[: len(fade)] *= fade[:, None]
     return replayed
