@@ -97,7 +97,7 @@ def gather(runs: Sequence[Run], cadence: float | None, notes: list[str]) -> Hist
     cadence = float(np.median(cadences)) if cadences else cadence
     history = History(tuple(tags), [run.with_tags(tags) for run in runs], cadence)
     require_normal(history)
-    history = _with_usable_labels(_with_usable_tags(history, notes), notes)
+    history = with_usable_labels(_with_usable_tags(history, notes), notes)
     if gaps := sum(int(history.breaks(run)[1:].sum()) for run in history.runs):
         notes.append(f"Gaps in time: {gaps}. No sample is compared with one from before a gap.")
     return history
@@ -107,8 +107,12 @@ def _natural_order(tag: str) -> tuple[list[tuple[bool, int, str]], str]:
     return [label_order(part) for part in tag_key(tag).split("_")], tag
 
 
+def mostly_empty(history: History) -> Mask:
+    return np.isfinite(history.normal[0]).mean(axis=0) < 1 - _EMPTY
+
+
 def _with_usable_tags(history: History, notes: list[str]) -> History:
-    empty = np.isfinite(history.normal[0]).mean(axis=0) < 1 - _EMPTY
+    empty = mostly_empty(history)
     finite = [np.where(np.isfinite(run.values), run.values, np.nan) for run in history.runs if len(run)]
     highest = np.fmax.reduce([np.fmax.reduce(values) for values in finite])
     constant = ~empty & (highest == np.fmin.reduce([np.fmin.reduce(values) for values in finite]))
@@ -122,7 +126,7 @@ def _with_usable_tags(history: History, notes: list[str]) -> History:
     return History(tags, [run.with_tags(tags) for run in history.runs], history.cadence)
 
 
-def _with_usable_labels(history: History, notes: list[str]) -> History:
+def with_usable_labels(history: History, notes: list[str]) -> History:
     if len(history.faults) > MOST_FAULTS:
         raise InputError(
             f"the labels name {len(history.faults)} faults, and a model takes at most {MOST_FAULTS}. "

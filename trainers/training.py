@@ -1,26 +1,70 @@
 """From runs to a frozen model."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from monitor.errors import InputError
+from monitor.labels import NORMAL, UNLABELLED
 from monitor.model import Model
+from trainers.adaptation import adapt
 from trainers.history import gather
 from trainers.normal.baseline import fit_baseline
 from trainers.options import Options
 from trainers.recipes import RECIPES
 from trainers.recipes.recipe import Job
 from trainers.runs import Run
+from trainers.source import keep_source
+
+MOST_MODES = 20
 
 
 def train(
     runs: Sequence[Run], options: Options | None = None, progress: Callable[[str], None] = lambda step: None
 ) -> Model:
-    """Fit a recipe. `progress` hears the name of each step as it begins."""
+    """Fit a recipe. `progress` hears the name of each step as it begins.
+
+    Where the runs announce several modes, the one with most faulty samples is trained, and the rest adapted.
+    """
     options = options or Options()
     if options.recipe not in RECIPES:
         raise InputError(f"there is no recipe {options.recipe!r}. Choose from {', '.join(RECIPES)}.")
+    (first, own), *others = _by_mode(runs, options.mode).items()
+    model = _train_mode(own, first, options, progress)
+    for mode, its_runs in others:
+        try:
+            model = adapt(model, mode, [], (), its_runs, options.seed, progress)
+        except InputError as error:
+            raise InputError(f"in mode {mode}, {error}") from None
+    return model
+
+
+def _by_mode(runs: Sequence[Run], default: str) -> dict[str, list[Run]]:
+    """Each run cut where its mode changes. An announcement holds until the next."""
+    modes: dict[str, list[Run]] = {}
+    weights = Counter[str]()
+    for run in runs:
+        said = np.flatnonzero(run.modes != "") if run.modes is not None else np.zeros(0, int)
+        parts = [(default, run)]
+        if run.modes is not None and len(said):
+            changes = said[np.append(True, run.modes[said[1:]] != run.modes[said[:-1]])]
+            edges = [0, *changes[1:], len(run)]
+            parts = [(run.modes[at], run.rows(slice(*edges[n : n + 2]))) for n, at in enumerate(changes)]
+        for mode, part in parts:
+            modes.setdefault(str(mode), []).append(replace(part, modes=None))
+            weights[str(mode)] += len(part) + 1_000_000 * int(np.sum((part.truth != NORMAL) & (part.truth != UNLABELLED)))
+    if len(modes) > MOST_MODES:
+        raise InputError(
+            f"the mode column names {len(modes)} modes, and a model takes at most {MOST_MODES}. "
+            "If it is not the operating mode, leave it out with --ignore mode."
+        )
+    return {mode: modes[mode] for mode, _ in weights.most_common()} or {default: []}
+
+
+def _train_mode(runs: Sequence[Run], mode: str, options: Options, progress: Callable[[str], None]) -> Model:
     notes: list[str] = []
     history = gather(runs, options.cadence, notes)
     progress("Learning normal running")
@@ -30,16 +74,18 @@ def train(
     return Model(
         tags=history.tags,
         faults=history.faults,
-        modes={options.mode: fitted.stages},
+        modes={mode: fitted.stages},
         cadence=history.cadence,
         plant=options.plant,
         delays=options.delays,
         record={
             "recipe": options.recipe,
             "seed": options.seed,
+            "false_positive_rate": options.false_positive_rate,
             "trained_on": [{"name": run.name, "samples": len(run)} for run in runs],
             "stages": fitted.summary,
             "validation": fitted.validation,
             "notes": notes,
         },
+        source=keep_source(history, job.baseline.quality),
     )

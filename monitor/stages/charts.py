@@ -9,13 +9,15 @@ from monitor.stages.jit import F32, entry, step
 
 
 class Charts(NamedTuple):
-    """Each array is kinds of feature by channels."""
+    """The first three arrays are kinds of feature by channels."""
 
     centres: F32
     gains: F32
     """1 / the feature's standard deviation in normal running."""
     tightness: F32
     """1 / the limit, in those standard deviations, or 0 for a feature with no chart."""
+    raised: F32
+    """For each channel, a power that normal running seldom reaches."""
 
 
 @step

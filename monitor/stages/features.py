@@ -17,7 +17,6 @@ FAST, MEDIUM, SLOW, SLOWEST = (np.float32(rate) for rate in (0.3, 0.15, 0.05, 0.
 _ONE = np.float32(1)
 _KNEE = np.float32(1 / 36)  # a channel is near linear within six standard deviations
 _FIRST_CEILING = np.float32(4)  # so that one wild sample does not linger in the averages
-_RAISED = np.float32(2.2)  # a power that normal running seldom reaches
 _CARRY = np.float32(0.8)  # the share of an average that stands in for a reading that is not trusted
 
 
@@ -90,19 +89,21 @@ def update(averages: Averages, channels: F32, trust: F32, in_fault: bool, featur
 
 
 @step
-def quietness(averages: Averages, now: F32, trust: F32, so_far: float) -> float:
+def quietness(averages: Averages, now: F32, trust: F32, raised: F32, so_far: float) -> float:
     """A CUSUM of the evidence that a fault has ended, to which a sample adds at most 1.
 
-    It weighs each residual under normal running against the power that it has lately had.
+    It weighs each residual under normal running against the mean and spread that it has lately had, for the
+    channels whose power is above `raised`.
     """
     odds = weight = np.float32(0)
     first = len(now) // CHANNEL_KINDS  # the tags themselves come back only as fast as the plant does
     slow_power, persistence = averages.slow_power[first:], averages.persistence[first:]
-    now, trust = now[first:], trust[first:]
+    now, trust, raised, slow_mean = now[first:], trust[first:], raised[first:], averages.slow_mean[first:]
     for at in range(len(now)):
-        power = max(slow_power[at], _ONE + persistence[at])
-        gain = np.float32(8) * (_ONE - _ONE / eighth_root(power)) - now[at] * now[at] * (_ONE - _ONE / power)
-        share = power * trust[at] if power > _RAISED else np.float32(0)
+        power, mean = max(slow_power[at], _ONE + persistence[at]), slow_mean[at]
+        spread = max(power - mean * mean, _ONE)
+        gain = np.float32(8) * (_ONE - _ONE / eighth_root(spread)) + (now[at] - mean) ** 2 / spread - now[at] ** 2
+        share = power * trust[at] if power > raised[at] else np.float32(0)
         odds += share * gain
         weight += share
     # An average, not a sum: the channels that one fault raises are nearly copies of each other.
@@ -110,20 +111,29 @@ def quietness(averages: Averages, now: F32, trust: F32, so_far: float) -> float:
 
 
 @entry
-def _block(averages: Averages, channels: F32, trust: F32, features: F32, quiet: F32) -> None:
+def _block(averages: Averages, channels: F32, trust: F32, features: F32, raised: F32, quiet: F32) -> None:
     so_far = 0.0
     for row in range(len(channels)):
         update(averages, channels[row], trust[row], row > 0, features[row])
-        quiet[row] = so_far = quietness(averages, features[row, NOW], trust[row], so_far)
+        if len(quiet):
+            quiet[row] = so_far = quietness(averages, features[row, NOW], trust[row], raised, so_far)
 
 
-def of_block(channels: F32, trust: F32 | None = None, averages: Averages | None = None) -> tuple[F32, F32]:
-    """The features (samples by kinds by channels) of a stretch of channels, and each sample's quietness.
+def of_block(channels: F32, trust: F32 | None = None, averages: Averages | None = None) -> F32:
+    """The features (samples by kinds by channels) of a stretch of channels.
 
     It goes on from `averages`, and updates them, or else starts afresh.
     """
     rows, count = channels.shape
-    features, quiet = np.empty((rows, KINDS, count), np.float32), np.empty(rows, np.float32)
+    features, nothing = np.empty((rows, KINDS, count), np.float32), np.empty(0, np.float32)
     trust = np.ones(channels.shape, np.float32) if trust is None else np.ascontiguousarray(trust, np.float32)
-    _block(averages or new_averages(count), np.ascontiguousarray(channels, np.float32), trust, features, quiet)
-    return features, quiet
+    channels = np.ascontiguousarray(channels, np.float32)
+    _block(averages or new_averages(count), channels, trust, features, nothing, nothing)
+    return features
+
+
+def quietness_of_block(channels: F32, trust: F32, raised: F32) -> F32:
+    rows, count = channels.shape
+    quiet = np.empty(rows, np.float32)
+    _block(new_averages(count), channels, trust, np.empty((rows, KINDS, count), np.float32), raised, quiet)
+    return quiet

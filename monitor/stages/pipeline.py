@@ -132,7 +132,7 @@ def _detect(stages: Stages, state: State, work: Work, doubted: int, record: Any)
     quiet, state.latest[_QUIET] = state.latest[_QUIET], 0.0
     if episode[_LENGTH]:
         state.latest[_QUIET] = features.quietness(
-            state.averages, work.features[features.NOW], work.trust, quiet
+            state.averages, work.features[features.NOW], work.trust, stages.charts.raised, quiet
         )
     charts.standardise(stages.charts, work.features)
     worst = charts.judge(stages.charts, work.features, work.levels)

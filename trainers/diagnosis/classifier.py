@@ -18,18 +18,20 @@ from trainers.diagnosis import tuning, validation
 from trainers.diagnosis.examples import Example
 from trainers.diagnosis.lessons import Lessons, make_lessons
 from trainers.diagnosis.network import MetricNetwork
-from trainers.diagnosis.profiles import MARGIN, fit_profiles
+from trainers.diagnosis.profiles import fit_profiles
 from trainers.diagnosis.selection import select_features
 from trainers.diagnosis.signatures import habits_of, signature_of
 from trainers.diagnosis.variations import Workshop
 from trainers.history import Mask
+from trainers.normal.detector import Detector
 
-_HIDDEN = 96
-_PATTERNS = 20  # for each class
-_MEMORY = 0.996
-_SHARPNESS = 1.5
+_VARIATIONS = 110  # of each fault
 _STEPS_PER_FAULT = 80
-_COUNT = 110
+_HIDDEN = 96
+_PATTERNS = 20  # for each class, so that the cost of a sample does not grow with the training set
+_MEMORY = 0.996
+_SHARPNESS = 1.3
+_MARGINS = {False: 1.6, True: 4.0}  # see `fit_profiles`
 
 Selector = Callable[[Lessons, Lessons, int], NDArray[np.intp]]
 
@@ -38,8 +40,8 @@ class Learnt(NamedTuple):
     stages: Stages
     validation: dict[str, Any]
     lessons: Lessons | None = None
-    embed: Callable[[F32], F32] | None = None
-    """Squashed features to the metric's space."""
+    """None where no fault could be learnt, as is `network`."""
+    network: MetricNetwork | None = None
 
 
 @dataclass(frozen=True)
@@ -51,40 +53,36 @@ class Teacher:
     """Channels of held-out normal data."""
     seed: int
     progress: Callable[[str], None]
-    spread: float = 0.15
-    """See `Workshop`."""
-    margin: float = MARGIN
+    borrowed: bool = False
+    """The examples come from another mode, so they are a rough guide, and cannot validate this one."""
     select: Selector = select_features
 
-    def teach(self, detector: Stages, examples: list[Example]) -> Learnt:
+    def teach(self, fitted: Detector, examples: list[Example]) -> Learnt:
         """Fit on part of the examples, to choose and to validate, and then go on to all of them."""
-        detector = tuning.with_stuck_valves(detector, examples, self.faults)
+        detector = tuning.with_stuck_valves(fitted.stages, examples, self.faults)
         moving = [e for e in examples if not tuning.is_stuck_valve(detector, e, self.faults)]
         detector = tuning.with_patience(detector, moving, self.faults)
         kept, held = validation.split(examples)
-        named = [fault for fault in self.faults if any(example.fault == fault for example in moving)]
+        trial = tuning.with_focus(detector, fitted.close, [e for e in kept if e.stuck_tag is None], self.borrowed)
+        detector = tuning.with_focus(detector, fitted.close, moving, self.borrowed)
+        seen = {e.fault for e in moving} if self.borrowed else tuning.visible_faults(detector, moving)
+        named = [fault for fault in self.faults if fault in seen]
         if not named:
-            return Learnt(detector, validation.validate(detector, self.tags, self.faults, examples, held))
+            return Learnt(detector, self._validate(trial, examples, held))
 
         self.progress("Making variations on the faults")
-        workshop, calm = (
-            Workshop(self.normal, detector.residuals, self.spread),
-            features.of_block(self.normal)[0],
-        )
-        focused = tuning.with_focus(detector, moving)
-
-        groups = [[example for example in moving if example.fault == fault] for fault in named]
-        habits = [habits_of(group, calm) for group in groups]
-        reach = np.array([self.reach(habit.touched) for habit in habits])
+        workshop, calm = Workshop(self.normal, detector.residuals, self.borrowed), features.of_block(self.normal)
+        habits = [habits_of([e for e in moving if e.fault == fault], calm) for fault in named]
+        reach = np.array([self._reach(habit.touched) for habit in habits])
 
         def lessons_from(source: list[Example], count: int, turn: int) -> Lessons:
             faults = [
                 [signature_of(example, habit) for example in source if example.fault == fault]
                 for fault, habit in zip(named, habits, strict=True)
             ]
-            return make_lessons(workshop, focused.charts, faults, count, [self.seed, turn])
+            return make_lessons(workshop, detector.charts, faults, count, [self.seed, turn])
 
-        first, tests = lessons_from(kept, _COUNT * 3 // 8, 0), lessons_from(held, _COUNT // 10, 1)
+        first, tests = lessons_from(kept, _VARIATIONS // 3, 0), lessons_from(held, _VARIATIONS // 10, 1)
         self.progress("Selecting features")
         selected = self.select(first, tests, self.seed)
         self.progress("Learning a metric")
@@ -93,22 +91,25 @@ class Teacher:
         network.train(first, steps // 2)
         self.progress("Tuning the PNN's widths by MSSA")
         tuned = MSSAPNN(budget=300, max_patterns=_PATTERNS, random_state=self.seed)
-        tuned.fit(*network.points(first), validation=network.points(tests))
-        self.progress("Validating on held-out examples")
-        trial = self._assemble(detector, named, network, first, tuned.widths_, reach)
-        figures = validation.validate(trial, self.tags, self.faults, examples, held)
+        widths = tuned.fit(*network.points(first), validation=network.points(tests)).widths_
+        figures = self._validate(self._assemble(trial, named, network, first, widths, reach), examples, held)
 
         self.progress("Learning from all the examples")
         del first, tests
-        lessons = lessons_from(moving, _COUNT, 2)
+        lessons = lessons_from(moving, _VARIATIONS, 2)
         network.train(lessons, steps)
-        return Learnt(
-            self._assemble(focused, named, network, lessons, tuned.widths_, reach), figures, lessons, network.embed
-        )
+        return Learnt(self._assemble(detector, named, network, lessons, widths, reach), figures, lessons, network)
 
-    def reach(self, touched: Mask) -> Mask:
-        """Every channel of each tag that a fault touches."""
-        return np.tile(touched.reshape(-1, len(self.tags)).any(axis=0), len(touched) // len(self.tags))
+    def _validate(self, stages: Stages, examples: list[Example], held: list[Example]) -> dict[str, Any]:
+        if self.borrowed:
+            return {}
+        self.progress("Validating on held-out examples")
+        return validation.validate(stages, self.tags, self.faults, examples, held)
+
+    def _reach(self, touched: Mask) -> Mask:
+        """Every channel of each tag that a fault touches. In another mode, that may be any."""
+        by_tag = touched.reshape(-1, len(self.tags))
+        return self.borrowed | np.tile(by_tag.any(axis=0), len(by_tag))
 
     def _assemble(
         self, detector: Stages, named: list[str], network: MetricNetwork, lessons: Lessons, widths: F64, reach: Mask
@@ -121,6 +122,5 @@ class Teacher:
             memory=_MEMORY,
             sharpness=_SHARPNESS,
         )
-        return detector._replace(
-            classifier=classifier, profiles=fit_profiles(lessons, reach, self.margin)
-        )
+        profiles = fit_profiles(lessons, reach, _MARGINS[self.borrowed])
+        return detector._replace(classifier=classifier, profiles=profiles)

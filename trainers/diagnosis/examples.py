@@ -48,13 +48,13 @@ def stretches(truth: np.ndarray) -> list[tuple[str, slice]]:
     return [(truth[part[0]], slice(part[0], part[-1] + 1)) for part in parts if truth[part[0]] != NORMAL]
 
 
-def occurrences(history: History) -> list[tuple[str, F64, Mask, int]]:
+def occurrences(history: History, most: int = _MOST_OCCURRENCES) -> list[tuple[str, F64, Mask, int]]:
     """Each fault's label, its readings and breaks with a few rows of lead-in, and the length of that lead-in."""
     found, seen = [], Counter[str]()
     for run in history.runs:
         breaks = history.breaks(run)
         for fault, rows in stretches(run.truth):
-            if rows.stop - rows.start >= _SHORTEST and seen[fault] < _MOST_OCCURRENCES:
+            if rows.stop - rows.start >= _SHORTEST and seen[fault] < most:
                 seen[fault] += 1
                 lead = min(rows.start, 8)
                 kept = slice(rows.start - lead, min(rows.stop, rows.start + _LONGEST))

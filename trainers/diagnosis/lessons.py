@@ -15,10 +15,11 @@ from trainers.diagnosis.variations import Workshop
 _TAIL = 15  # normal samples after a variation, while its alarm still stands
 _NEARLY_FAULTY = 0.8
 # Naming matters most just as the alarm rises. A swing can mimic any step for a while, so steps get more of it.
-_EARLY_FAVOUR = {False: 20.0, True: 10.0}
+_EARLY = {False: 20.0, True: 10.0}
+_EARLY_UNKNOWN = 2.0
 _ROWS = 30  # drawn from each variation
 _MOST_CELLS = 80_000_000  # numbers in one set of lessons
-_UNKNOWN_JOBS = 5
+_UNKNOWN_JOBS = {False: 5, True: 1}  # in another mode, much that seems unknown is not
 
 
 class Lessons(NamedTuple):
@@ -30,7 +31,7 @@ class Lessons(NamedTuple):
 
 def inputs_of(stage: charts.Charts, channels: F32, trust: F32 | None = None, past: features.Averages | None = None) -> tuple[F32, F32]:
     """Each sample's standardised features, and its score on the charts."""
-    block = features.of_block(channels, trust, past)[0]
+    block = features.of_block(channels, trust, past)
     scores = charts.of_block(stage, block).max(axis=1)
     return block.reshape(len(block), -1), scores
 
@@ -55,21 +56,19 @@ def _draw(
 def _teach(
     workshop: Workshop,
     stage: charts.Charts,
-    signatures: list[Signature],
-    known: bool,
+    own: list[Signature],
+    everything: list[Signature],
     count: int,
     rows: int,
     seed: list[int],
 ) -> F32:
+    """Lessons on the fault whose signatures are `own` or, with none, on any other fault."""
     rng = np.random.default_rng(seed)
-    early = _EARLY_FAVOUR[signatures[0].habits.swings] if known else 2.0
-    if known:
-        faults = (workshop.known(rng, signatures[number % len(signatures)]) for number in range(count))
-    else:
-        faults = (workshop.unknown(rng, signatures) for _ in range(2 * count))
-    return np.vstack(
-        [_draw(rng, workshop, stage, fault, early, rows if known else rows // 2) for fault in faults]
-    )
+    if not own:
+        faults = (workshop.unknown(rng, everything) for _ in range(2 * count))
+        return np.vstack([_draw(rng, workshop, stage, fault, _EARLY_UNKNOWN, rows // 2) for fault in faults])
+    faults = (workshop.with_knock_on(rng, own[at % len(own)], everything) for at in range(count))
+    return np.vstack([_draw(rng, workshop, stage, fault, _EARLY[own[0].habits.swings], rows) for fault in faults])
 
 
 def make_lessons(
@@ -77,10 +76,10 @@ def make_lessons(
 ) -> Lessons:
     """From `count` variations of each fault."""
     everything = [signature for signatures in faults for signature in signatures]
-    jobs = [*enumerate(faults), *[(len(faults), everything)] * _UNKNOWN_JOBS]
+    jobs = [*enumerate(faults), *[(len(faults), [])] * _UNKNOWN_JOBS[workshop.borrowed]]
     rows = int(np.clip(_MOST_CELLS // (stage.centres.size * count * len(jobs)), 4, _ROWS))
     blocks = Parallel(prefer="threads")(
-        delayed(_teach)(workshop, stage, signatures, number < len(faults), count, rows, [*seed, job])
+        delayed(_teach)(workshop, stage, signatures, everything, count, rows, [*seed, job])
         for job, (number, signatures) in enumerate(jobs)
     )
     return Lessons(

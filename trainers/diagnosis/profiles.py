@@ -10,11 +10,10 @@ from trainers.history import Mask
 _DIRECTIONS = 6
 _FAINT = 0.1  # share of the channels
 _FLOOR = 0.1  # added to each feature's variance
-MARGIN = 1.6  # the limit, over what nine in ten of a fault's variations stay under
 
 
 def fit_profiles(lessons: Lessons, reach: Mask, margin: float) -> profiles.Profiles:
-    """`reach` is faults by channels."""
+    """`reach` is faults by channels. The limit is `margin` times what nine in ten variations stay under."""
     block = lessons.inputs.reshape(len(lessons.inputs), features.KINDS, -1)[:, profiles.KINDS]
     faults, size = len(reach), block[0].size
     count = min(_DIRECTIONS, size // 6)

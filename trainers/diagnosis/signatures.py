@@ -38,7 +38,7 @@ def habits_of(examples: list[Example], calm: F32) -> Habits:
     """From the examples of one fault. `calm` is the features of normal running."""
     sums = np.cumsum(calm[:, features.NOW] ** 2, axis=0)
     usual_mean = np.abs(calm[:, features.SLOW_MEAN]).max(axis=0)
-    blocks = [features.of_block(example.channels, example.trust)[0] for example in examples]
+    blocks = [features.of_block(example.channels, example.trust) for example in examples]
     reached = []
     for block in blocks:
         window = min(len(block), len(calm) // 4)

@@ -1,17 +1,22 @@
 """Fitting the detector to the faults that training has seen."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from monitor.stages import charts, features
+from monitor.stages.jit import F32
 from monitor.stages.pipeline import Stages
 from monitor.verdict import FIRST_FAULT
 from trainers.diagnosis.examples import Example
+from trainers.history import Mask
 
-_FAINT = 0.9  # a fault that the charts flag less often than this
-_FOCUS = 1.7
+_VISIBLE = 0.1  # share of a fault's samples
 _FOCUSED_FEATURES = 2
+_CLEARANCE = 3.0  # how many times its limit a fault's feature should reach
+# How near to a close limit a fault must come. One from another mode may be stronger here than it seems.
+_NEAR = {False: 1.0, True: 0.15}
 _LEAST_PATIENCE = 5
 _FAINT_POWER = 0.8
 _FAINT_PATIENCE = 60
@@ -32,30 +37,47 @@ def is_stuck_valve(stages: Stages, example: Example, faults: Sequence[str]) -> b
     return example.stuck_tag is not None and stages.quality.stuck_fault[example.stuck_tag] == code
 
 
-def with_focus(stages: Stages, examples: list[Example]) -> Stages:
-    """Tighten the few limits that a faint fault comes nearest to.
+def with_focus(stages: Stages, close: F32, examples: list[Example], borrowed: bool) -> Stages:
+    """Tighten the few limits that each fault comes nearest to, as far as it needs and `close` allows.
 
     The limits are wide because there are hundreds of them. A few can be tight at little cost.
     """
     tightness = stages.charts.tightness.copy()
     for fault in dict.fromkeys(example.fault for example in examples):
-        blocks = [features.of_block(e.channels, e.trust)[0] for e in examples if e.fault == fault]
-        levels = np.concatenate([charts.of_block(stages.charts, block).max(axis=1) for block in blocks])
-        if np.mean(levels > 1) < _FAINT and np.median(levels) < 4:
-            shares = np.median(np.vstack([block[len(block) // 3 :] for block in blocks]), axis=0)
-            shares[: features.LONG_MEAN + 1] = np.abs(shares[: features.LONG_MEAN + 1])
-            shares = (shares * stages.charts.tightness).ravel()
-            nearest = np.argsort(-shares)[:_FOCUSED_FEATURES]
-            nearest = nearest[shares[nearest] > 0.8 / _FOCUS]
-            tightness.flat[nearest] = _FOCUS * stages.charts.tightness.flat[nearest]
+        blocks = [features.of_block(e.channels, e.trust) for e in examples if e.fault == fault]
+        for block in blocks:
+            charts.of_block(stages.charts, block)
+        typical = np.array([np.median(block[len(block) // 3 :], axis=0) for block in blocks])
+        typical[:, : features.LONG_MEAN + 1] = np.abs(typical[:, : features.LONG_MEAN + 1])
+        shares = (np.median(typical, axis=0) * close).ravel()
+        for at in np.argsort(-shares)[:_FOCUSED_FEATURES]:
+            if shares[at] > _NEAR[borrowed]:
+                needed = close.flat[at] * min(_CLEARANCE / shares[at], 1)
+                tightness.flat[at] = max(tightness.flat[at], needed)
     return stages._replace(charts=stages.charts._replace(tightness=tightness))
+
+
+def detection(stages: Stages, examples: list[Example]) -> dict[str, float]:
+    """For each fault, the share of its samples that the charts flag."""
+    flagged = defaultdict[str, list[Mask]](list)
+    for example in examples:
+        block = features.of_block(example.channels, example.trust)
+        flagged[example.fault].append(charts.of_block(stages.charts, block).max(axis=1) > 1)
+    return {fault: float(np.concatenate(rows).mean()) for fault, rows in flagged.items()}
+
+
+def visible_faults(stages: Stages, examples: list[Example]) -> set[str]:
+    """The rest look like normal running, and to learn them would only give their names to false positives."""
+    stuck = {example.fault for example in examples if example.stuck_tag is not None}
+    return stuck | {fault for fault, share in detection(stages, examples).items() if share > _VISIBLE}
 
 
 def with_patience(stages: Stages, examples: list[Example], faults: Sequence[str]) -> Stages:
     """A fault is over once it has been quiet for longer than it ever was in training."""
     patience, longest = stages.patience.copy(), dict[str, float]()
     for example in examples:
-        block, quiet = features.of_block(example.channels, example.trust)
+        block = features.of_block(example.channels, example.trust)
+        quiet = features.quietness_of_block(example.channels, example.trust, stages.charts.raised)
         if np.median(block[:, features.SLOW_POWER].max(axis=1)) < _FAINT_POWER:
             quiet[0] = _FAINT_PATIENCE  # it always seems nearly over, and leaves little to forget
         longest[example.fault] = max(longest.get(example.fault, 0), float(quiet.max()))

@@ -38,7 +38,7 @@ def split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
 def validate(
     stages: Stages, tags: tuple[str, ...], faults: Sequence[str], examples: list[Example], held: list[Example]
 ) -> dict[str, Any]:
-    """`stages` have learnt nothing from `held`, and their limits nothing from any fault."""
+    """`stages` have learnt nothing from `held`, except how tight a few limits may be."""
     model = Model(tags, tuple(faults), {"": stages})
     figures = {}
     for example in held:
@@ -56,10 +56,9 @@ def validate(
             "diagnosis": None if naming is None else detection * naming,
             "mistaken_for": called.most_common(1)[0][0] if naming is not None and naming < _POOR else None,
         }
-    named = [figure["diagnosis"] for figure in figures.values() if figure["diagnosis"] is not None]
     return {
         "detection": fmean(figure["detection"] for figure in figures.values()),
-        "diagnosis": fmean(named) if named else None,
+        "diagnosis": fmean(figure["diagnosis"] or 0.0 for figure in figures.values()),
         "faults": figures,
     }
 

@@ -17,7 +17,11 @@ _LENGTH = 450  # samples in a variation of a fault that swings
 _SENSOR_LENGTH = 160
 _MISMATCH = np.float32(0.12)  # between new normal data and the record, in standard deviations
 _LOG_GAINS = (-1.1, 0.0, 0.9)
-_LOG_PACES = (-0.1, 0.9)
+_LOG_PACES = (-0.1, 1.2)
+_SPREADS = {False: 0.15, True: 0.45}  # of each channel's own log gain
+_LATITUDES = {False: 0.0, True: 0.6}
+_KNOCK_ON = 0.7
+_JITTER = 0.6
 _KIND_SPREAD = 0.2
 _JOLT = 0.25
 _PATTERNS = 12  # of bad readings
@@ -28,8 +32,8 @@ class Workshop:
     normal: F32
     """Channels of held-out normal data."""
     stage: residuals.Residuals
-    spread: float
-    """The standard deviation of each channel's own log gain."""
+    borrowed: bool
+    """The examples come from another mode, so this one's faults may differ from them much more."""
 
     @property
     def tags(self) -> int:
@@ -97,14 +101,29 @@ class Workshop:
         by_kind = rng.normal(0, _KIND_SPREAD, residuals.KINDS)
         by_kind[residuals.DYNAMIC] += 0.5 * np.log(pace)
         by_channel = 0.7 * (rng.normal(size=self.tags) + rng.normal(size=(residuals.KINDS, self.tags)))
-        log_gain = rng.triangular(*_LOG_GAINS) + (by_kind[:, None] + self.spread * by_channel).ravel()
-        gain = (np.exp(signature.latitude * log_gain) * signature.habits.touched).astype(np.float32)
+        log_gain = rng.triangular(*_LOG_GAINS) + (by_kind[:, None] + _SPREADS[self.borrowed] * by_channel).ravel()
+        gain = (np.exp(np.maximum(signature.latitude, _LATITUDES[self.borrowed]) * log_gain) * signature.habits.touched).astype(np.float32)
         fresh = np.sqrt(np.maximum(1 - gain**2, 0))
         return gain * channels + fresh * self.noise(rng, len(channels))
 
+    def with_knock_on(self, rng: Generator, signature: Signature, signatures: list[Signature]) -> F32:
+        """In another mode, a fault may also upset the wider plant, as one that reaches further does."""
+        channels = self.known(rng, signature)
+        if not self.borrowed or rng.random() < 0.5:
+            return channels
+        size = np.sqrt(np.mean(channels**2, axis=0))
+        channels += np.float32(rng.uniform(0, _JITTER)) * size * self.noise(rng, len(channels))
+        wider = [other for other in signatures if other.habits.touched.sum() > 1.5 * signature.habits.touched.sum() and other.habits.swings]
+        if not wider:
+            return channels
+        other = self.known(rng, wider[rng.integers(len(wider))])
+        other = other.take(np.arange(len(channels)).clip(0, len(other) - 1), 0)
+        own_size, other_size = (np.sqrt(np.mean(part**2, axis=0)).max() for part in (channels, other))
+        return channels + np.float32(rng.uniform(-_KNOCK_ON, _KNOCK_ON) * min(own_size / other_size, 1.0)) * other
+
     def unknown(self, rng: Generator, signatures: list[Signature]) -> F32:
         """A faulty sensor, a false positive, or a process fault that is none of these."""
-        kind = rng.random()
+        kind = rng.random() * (0.75 if self.borrowed else 1)
         if kind < 0.7:
             return self._misread(rng, 1 if kind < 0.6 else int(rng.integers(2, 8)))
         if kind < 0.75:

@@ -32,7 +32,8 @@ class Baseline:
     def plain_stages(self, pca: Pca, faults: int) -> Stages:
         """Stages that judge by the PCA limits alone, for a model with this many faults."""
         tags = len(self.quality.centre)
-        no_charts = charts.Charts(*np.zeros((3, features.KINDS, KINDS * tags), np.float32))
+        blank = np.zeros((features.KINDS, KINDS * tags), np.float32)
+        no_charts = charts.Charts(blank, blank, blank, blank[0])
         no_footprints = isolation.Footprints(*np.zeros((2, 0), np.int32), *np.zeros((2, 0), np.float32))
         patience = np.full(FIRST_FAULT + faults + tags, 1 << 30, np.int32)
         return Stages(

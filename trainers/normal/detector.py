@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.plant import Plant
-from monitor.stages.jit import F64
+from monitor.stages.jit import F32
 from monitor.stages.pipeline import Stages
 from monitor.verdict import FIRST_FAULT, NO_FAULT
 from trainers.normal import pca
@@ -14,16 +14,18 @@ from trainers.normal.charts import fit_charts
 from trainers.normal.residuals import footprints
 from trainers.normal.tails import freedom
 
-DEFAULT_RATE = 0.002
 _PCA_SHARE = 0.005  # of the rate; T² and SPE wander slowly, so their false positives become alarms
-_PATIENCE = 20  # quiet samples that end a fault whose habits are not known
-_SENSOR_PATIENCE = 8
+_PATIENCE = 11  # quiet samples that end a fault whose habits are not known
+_SENSOR_PATIENCE = 7
 
 
 class Detector(NamedTuple):
     stages: Stages
     """They call every process fault unknown."""
-    held_out_scores: F64
+    close: F32
+    """The tightness that a feature may have when a known fault calls for it."""
+    false_positives: float
+    """On held-out normal data."""
 
 
 def fit_detector(
@@ -35,7 +37,7 @@ def fit_detector(
         pca.textbook(baseline.z, components, rate), statistics, slowest, rate * _PCA_SHARE
     )
     shares = (statistics / [limits.t2_limit, limits.spe_limit]).max(axis=1)
-    charts, scores = fit_charts(baseline, np.resize(shares, len(baseline.held_out)), rate)
+    charts, close, scores = fit_charts(baseline, np.resize(shares, len(baseline.held_out)), rate)
 
     first_sensor = FIRST_FAULT + faults
     actuators = np.array([tag in plant.tags and plant.tags[tag].actuator for tag in tags])
@@ -48,4 +50,4 @@ def fit_detector(
         footprints=footprints(baseline.residuals),
         patience=np.repeat(np.array([_PATIENCE, _SENSOR_PATIENCE], np.int32), [first_sensor, len(tags)]),
     )
-    return Detector(stages, scores)
+    return Detector(stages, close, float(np.mean(scores > 1)))

@@ -11,6 +11,7 @@ from monitor.stages.jit import F32, F64
 from monitor.stages.residuals import DYNAMIC, KINDS, Residuals
 from trainers.history import Mask
 from trainers.normal.regression import stepwise
+from trainers.normal.tails import doubt
 
 FOLDS = 5
 _MOST_REGRESSORS = 32
@@ -18,6 +19,7 @@ _REACH = 120
 _RIDGE = 1e-9
 _TIGHTEST = 1e-4  # standard deviations; an exact relation still allows for rounding
 _LEAST_ROWS = 60  # complete rows for a regression
+_MOST_DRIFT = 12.0
 _TAGS_PER_JOB = 64
 
 Terms = NDArray[np.intp]
@@ -65,26 +67,26 @@ def choose_terms(z: F64, breaks: Mask) -> list[Terms]:
     usable &= np.resize((missing < 0.2) & (np.diag(covariance)[:tags] > 1e-6), len(usable))
     # Each regressor loses the rows in which it is bad: keep about a third of them.
     most = int(min(_MOST_REGRESSORS, len(table) / 12, 1 / max(missing[usable[:tags]].sum() / tags, 1e-9)))
+    # Two drifting tags seem related whether or not they are, so a drifting regressor must earn more.
+    drift = np.resize(doubt(filled(z)).clip(1, _MOST_DRIFT), len(usable))
+    prices = np.where(usable, max(2 * np.log(len(usable)), 10.0), np.inf)
     jobs = np.array_split(np.arange(tags, KINDS * tags), -(-tags // _TAGS_PER_JOB))
-    found = Parallel()(delayed(_choose)(covariance, job, tags, usable, len(table), most) for job in jobs)
+    found = Parallel(prefer="threads")(
+        delayed(_choose)(covariance, job, tags, prices, drift, len(table), most) for job in jobs
+    )
     return [np.array([tag]) for tag in range(tags)] + [terms for job in found for terms in job]
 
 
-def _choose(covariance: F64, channels: Terms, tags: int, usable: Mask, rows: int, most: int) -> list[Terms]:
+def _choose(
+    covariance: F64, channels: Terms, tags: int, prices: F64, drift: F64, rows: int, most: int
+) -> list[Terms]:
     terms = []
     for channel in channels:
         kind, tag = divmod(int(channel), tags)
-        allowed = usable.copy()
-        allowed[tag :: len(usable) if kind == DYNAMIC else tags] = False
-        chosen = stepwise(
-            covariance,
-            tag,
-            allowed,
-            samples=rows,
-            penalty=max(2 * np.log(len(usable)), 10.0),
-            most=most,
-            reach=min(_REACH, rows // 6),
-        )
+        own = prices * drift
+        own[tag::tags] = prices[tag::tags] if kind == DYNAMIC else np.inf
+        own[tag] = np.inf
+        chosen = stepwise(covariance, tag, own, samples=rows, most=most, reach=min(_REACH, rows // 6))
         terms.append(np.append(tag, chosen))
     return terms
 

@@ -1,24 +1,42 @@
 """The default: PCA limits and residual charts detect, and an MSSA-tuned PNN on selected features names."""
 
+from typing import Any
+
 import numpy as np
 
+from monitor.stages.pipeline import Stages
 from trainers.diagnosis.classifier import Teacher
 from trainers.diagnosis.examples import examples_of
 from trainers.diagnosis.validation import weaknesses
 from trainers.normal import pca
-from trainers.normal.detector import DEFAULT_RATE, fit_detector
+from trainers.normal.detector import Detector, fit_detector
 from trainers.recipes.pca import TEXTBOOK_RATE
 from trainers.recipes.recipe import Fitted, Job, stage
 
+DEFAULT_RATE = 0.002
+
+
+def detector_for(job: Job, default_rate: float = DEFAULT_RATE) -> Detector:
+    job.progress("Setting limits on held-out normal data")
+    rate = job.options.false_positive_rate or default_rate
+    return fit_detector(job.baseline, job.history.tags, len(job.faults), job.options.plant, job.components, rate)
+
 
 def fit(job: Job) -> Fitted:
-    job.progress("Setting limits on held-out normal data")
-    rate, components = job.options.false_positive_rate or DEFAULT_RATE, job.components
-    stages, scores = fit_detector(
-        job.baseline, job.history.tags, len(job.faults), job.options.plant, components, rate
-    )
+    detector = detector_for(job)
+    stages, figures = detector.stages, {"false_positives": detector.false_positives}
+    if examples := examples_of(job.history, stages):
+        teacher = Teacher(job.history.tags, job.faults, job.baseline.held_out, job.options.seed, job.progress)
+        stages, validation, *_ = teacher.teach(detector, examples)
+        job.notes.extend(weaknesses(validation))
+        figures |= validation
+    return Fitted(stages, summary(job, stages, "binary PSO with an SVM, then SVM-RFE"), figures)
+
+
+def summary(job: Job, stages: Stages, selection: str) -> list[dict[str, Any]]:
+    components, classifier = len(stages.pca.variances), stages.classifier
     textbook = pca.textbook(job.baseline.z, components, TEXTBOOK_RATE)
-    summary = [
+    parts = [
         stage("residuals", "sparse regression on other tags and lags", len(stages.residuals.weights)),
         stage("features", "running means, powers and persistence", stages.charts.centres.size),
         stage(
@@ -31,13 +49,14 @@ def fit(job: Job) -> Fitted:
             textbook_spe_limit=textbook.spe_limit,
         ),
         stage("charts", "control limits on the features", np.count_nonzero(stages.charts.tightness)),
-        stage("isolation", "a sensor's footprint in the residuals", len(job.history.tags)),
     ]
-    figures = {"false_positives": float(np.mean(scores > 1))}
-    examples = examples_of(job.history, stages)
-    if not examples:
-        return Fitted(stages, summary, figures)
-    teacher = Teacher(job.history.tags, job.faults, job.baseline.held_out, job.options.seed, job.progress)
-    learnt = teacher.teach(stages, examples)
-    job.notes.extend(weaknesses(learnt.validation))
-    return Fitted(learnt.stages, summary, figures | learnt.validation)
+    if len(classifier.faults):
+        parts += [
+            stage("selection", selection, len(classifier.metric.selected)),
+            stage("metric", "a network with one hidden layer", len(classifier.metric.biases)),
+            stage("classifier", "PNN, widths tuned by MSSA", len(classifier.pnn.weights)),
+        ]
+        if centres := classifier.lspc.coefficients.shape[1]:
+            parts.append(stage("adaptation", "IWLSPC, blended with the PNN", centres))
+        parts.append(stage("profiles", "a low-rank profile of each fault, for unknown", len(stages.profiles.reach)))
+    return [*parts, stage("isolation", "a sensor's footprint in the residuals", len(job.history.tags))]

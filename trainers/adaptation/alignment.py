@@ -1,0 +1,44 @@
+"""Carrying the source mode's faults into a new mode.
+
+A fault moves a tag by about as much, in the tag's own units, in either mode. Scaling by each mode's noise
+would not keep that, since the noise can differ a hundredfold. So the source's departures from its normal
+are set on the new mode's normal, and read through the new mode's residuals.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.stages import features, residuals
+from monitor.stages.jit import F32
+from monitor.stages.pipeline import Stages
+from trainers.diagnosis.examples import Example, examples_of
+from trainers.diagnosis.signatures import habits_of
+from trainers.diagnosis.tuning import visible_faults
+from trainers.history import History
+
+
+def aligned_examples(source: History, origin: Stages, target: Stages, normal: F32) -> list[Example]:
+    """`source` is in the units of `origin`, and `normal` is the new mode's held-out channels."""
+    reader = target._replace(quality=origin.quality._replace(scale=target.quality.scale))
+    values, breaks = source.normal
+    calm, trust = residuals.of_block(reader.residuals, (values - reader.quality.centre) / reader.quality.scale, breaks)
+    # The source's normal running does not quite obey the new mode's relations. That part is no fault.
+    calm *= trust
+    mismatch = np.sqrt(np.mean(calm**2, axis=0)).clip(1e-3)
+    calm_features = features.of_block(calm / mismatch)
+
+    rng, examples, aligned = np.random.default_rng(0), examples_of(source, reader), []
+    seen = visible_faults(origin, examples_of(source, origin))
+    for fault in source.faults:
+        own = [example for example in examples if example.fault == fault]
+        if fault not in seen:
+            continue
+        touched = habits_of([replace(e, channels=e.channels / mismatch) for e in own], calm_features).touched
+        for example in own:
+            power = np.mean((example.channels * example.trust) ** 2, axis=0).clip(1e-9)
+            gain = touched * np.minimum(np.sqrt((1 + np.maximum(power - mismatch**2, 0)) / power), 1)
+            noise = normal.take(np.arange(len(example)) + rng.integers(len(normal)), 0, mode="wrap")
+            channels = gain * example.channels + np.sqrt(np.maximum(1 - (gain * mismatch) ** 2, 0)) * noise
+            aligned.append(replace(example, channels=channels.astype(np.float32)))
+    return aligned

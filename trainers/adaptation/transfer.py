@@ -1,0 +1,86 @@
+"""The default recipe in a new mode: its own detector, and a classifier taught from the source mode's faults."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from monitor.intake import listing
+from monitor.stages import quality, residuals
+from monitor.stages.jit import F32, F64
+from monitor.stages.pipeline import Stages
+from trainers.adaptation.alignment import aligned_examples
+from trainers.adaptation.weighting import fit_iwlspc, select_by_information
+from trainers.diagnosis import tuning
+from trainers.diagnosis.classifier import Teacher
+from trainers.diagnosis.examples import Example, examples_of
+from trainers.diagnosis.lessons import inputs_of, squashed
+from trainers.history import History, Mask
+from trainers.recipes import default
+from trainers.recipes.recipe import Fitted, Job
+from trainers.runs import Run
+
+_RATE = 0.006  # a day of normal data cannot support the default's
+_LSPC_SHARE = 0.3
+_HARD_TO_SEE = 0.3
+
+
+class Steps(NamedTuple):
+    """The parts of the transfer, which a study turns off to measure what each adds."""
+
+    align: bool = True
+    select: bool = True
+    weight: bool = True
+
+
+def _inputs(stages: Stages, values: F64, breaks: Mask) -> tuple[F32, F32]:
+    """Squashed features of some readings, and their scores."""
+    z = quality.of_block(stages.quality, values, np.ones(len(values), bool))[0]
+    inputs, scores = inputs_of(stages.charts, *residuals.of_block(stages.residuals, z, breaks))
+    return squashed(inputs), scores
+
+
+def transfer(job: Job, source: History, origin: Stages, unlabelled: Sequence[Run], steps: Steps) -> Fitted:
+    detector = default.detector_for(job, _RATE)
+    stages, figures = detector.stages, dict[str, Any](false_positives=detector.false_positives)
+    job.progress("Aligning the modes")
+    own = examples_of(job.history, stages)
+    borrowed = aligned_examples(source, origin, stages, job.baseline.held_out) if steps.align else examples_of(source, origin)
+    # A fault that has been seen in the new mode is learnt from there.
+    examples = [example for example in borrowed if example.fault not in {e.fault for e in own}] + own
+    if not examples:
+        return Fitted(stages, default.summary(job, stages, ""), figures)
+
+    source_normal, target_normal = _inputs(origin, *source.normal)[0], _inputs(stages, *job.history.normal)[0]
+    teacher = Teacher(job.history.tags, job.faults, job.baseline.held_out, job.options.seed, job.progress, True)
+    select = partial(select_by_information, source_normal, target_normal) if steps.select else _everything
+    stages, _, lessons, network = replace(teacher, select=select).teach(detector, examples)
+    figures |= _expectations(job, stages, examples, {example.fault for example in own})
+    if lessons and network and steps.weight:
+        job.progress("Fitting IWLSPC")
+        scored = [_inputs(stages, run.values, job.history.breaks(run)) for run in unlabelled]
+        faulty = np.vstack([target_normal[:0], *(inputs[scores > 1][::4] for inputs, scores in scored)])
+        weighted = fit_iwlspc(network, lessons, source_normal, target_normal, faulty[: len(faulty) * (len(faulty) > 30)])
+        stages = stages._replace(classifier=stages.classifier._replace(lspc=weighted.stage, lspc_share=_LSPC_SHARE))
+        figures |= {name: value for name, value in weighted._asdict().items() if name != "stage"}
+        figures["features_kept"] = len(stages.classifier.metric.selected)
+    return Fitted(stages, default.summary(job, stages, "mutual information, stable between modes"), figures)
+
+
+def _everything(lessons: Any, held_out: Any, seed: int) -> Any:
+    return np.arange(lessons.inputs.shape[1])
+
+
+def _expectations(job: Job, stages: Stages, examples: list[Example], labelled: set[str]) -> dict[str, Any]:
+    shares = tuning.detection(stages, examples) | {e.fault: 1.0 for e in examples if e.stuck_tag is not None}
+    expected = {fault: shares.get(fault, 0.0) for fault in job.faults}
+    if faint := [fault for fault, share in expected.items() if share < _HARD_TO_SEE]:
+        job.notes.append(f"These faults will probably be missed in this mode: {listing(faint, 30)}.")
+    if unseen := [fault for fault in job.faults if fault not in labelled and fault not in faint]:
+        job.notes.append(
+            f"No run of this mode shows {len(unseen)} of the faults, so their names are carried over and have "
+            "not been checked here. Trust the alarm more than the name, and add labelled runs as they come."
+        )
+    return {"expected_detection": float(np.mean(list(expected.values())))}

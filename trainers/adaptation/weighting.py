@@ -1,0 +1,71 @@
+"""The paper's part of adaptation: features chosen by mutual information, and an importance-weighted LSPC."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.stages.jit import F32
+from monitor.stages.lspc import Lspc
+from trainers.classifiers.iwlspc import IWLSPC
+from trainers.density_ratio import DensityRatio
+from trainers.diagnosis.lessons import Lessons
+from trainers.diagnosis.network import MetricNetwork
+from trainers.diagnosis.selection import leading_features
+from trainers.folds import evenly
+from trainers.selection.mutual_information import MISelector
+
+_KEPT = 0.7  # share of the features
+_MOST_FEATURES = 750
+_ROWS = 4000
+_CENTRES = 400
+_MOST_TARGET = 1500
+
+
+def select_by_information(
+    source_normal: F32, target_normal: F32, lessons: Lessons, held_out: Lessons, seed: int
+) -> NDArray[np.intp]:
+    """Keep the features that say most about the fault, and that are spread alike in both modes' normal running."""
+    rows = evenly(np.arange(len(lessons.classes)), _ROWS)
+    normal = lessons.classes.max() + 1
+    source = source_normal[evenly(np.arange(len(source_normal)), _MOST_TARGET)]
+    selector = MISelector(
+        n_features=min(max(int(_KEPT * source.shape[1]), 100), _MOST_FEATURES),
+        min_share=0.0,
+        max_shift=0.9,
+        target_class=normal,
+    )
+    labels = np.append(lessons.classes[rows], np.full(len(source), normal))
+    selector.fit(np.vstack([lessons.inputs[rows], source]), labels, target_normal)
+    return np.union1d(selector.get_support(indices=True), leading_features(lessons))
+
+
+class Weighted(NamedTuple):
+    stage: Lspc
+    effective_sample_size: float
+    weighted_samples: int
+    flattening: float
+
+
+def fit_iwlspc(
+    network: MetricNetwork, lessons: Lessons, source_normal: F32, target_normal: F32, target_faulty: F32
+) -> Weighted:
+    """In the metric's space. Normal samples join the last class, since a false positive is no known fault.
+
+    With no faulty samples from the new mode, a ratio over all classes would erase the faults. So only the
+    normal samples are then weighted.
+    """
+    rows = evenly(np.arange(len(lessons.classes)), _ROWS)
+    calm = network.embed(source_normal[evenly(np.arange(len(source_normal)), _ROWS // 10)])
+    points = np.vstack([network.embed(lessons.inputs[rows]), calm])
+    classes = np.append(lessons.classes[rows], np.full(len(calm), lessons.classes.max()))
+    weighted = slice(None, len(rows)) if len(target_faulty) else slice(len(rows), None)
+    target = target_faulty if len(target_faulty) else target_normal
+    target = network.embed(target[evenly(np.arange(len(target)), _MOST_TARGET)])
+    ratio = DensityRatio().fit(points[weighted], target=target)
+    weights = np.ones(len(points))
+    if ratio.weights_.any():
+        weights[weighted] = ratio.weights_ / ratio.weights_.mean()
+    lspc = IWLSPC(max_centres=_CENTRES, centres="both" if len(target_faulty) else "source")
+    lspc.fit(points, classes, None, target, weights)
+    return Weighted(lspc.freeze(), float(ratio.effective_sample_size_), len(ratio.weights_), float(lspc.flattening_))
