@@ -23,7 +23,12 @@ def keep_source(history: History, quality: Quality) -> dict[str, Any]:
 
     def part(fault: str, values: F64, breaks: Mask, lead: int, most: int) -> dict[str, Any]:
         z = (values[:most] - quality.centre) / quality.scale
-        return {"fault": fault, "z": z.clip(-1e6, 1e6).astype(np.float32), "breaks": breaks[:most], "lead": lead}
+        return {
+            "fault": fault,
+            "z": z.clip(-1e6, 1e6).astype(np.float32),
+            "breaks": breaks[:most],
+            "lead": lead,
+        }
 
     found = occurrences(history, _OCCURRENCES)
     most = int(np.clip(_MOST_CELLS // max(len(found) * len(history.tags), 1), 100, _LONGEST))

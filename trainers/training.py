@@ -55,7 +55,9 @@ def _by_mode(runs: Sequence[Run], default: str) -> dict[str, list[Run]]:
             parts = [(run.modes[at], run.rows(slice(*edges[n : n + 2]))) for n, at in enumerate(changes)]
         for mode, part in parts:
             modes.setdefault(str(mode), []).append(replace(part, modes=None))
-            weights[str(mode)] += len(part) + 1_000_000 * int(np.sum((part.truth != NORMAL) & (part.truth != UNLABELLED)))
+            weights[str(mode)] += len(part) + 1_000_000 * int(
+                np.sum((part.truth != NORMAL) & (part.truth != UNLABELLED))
+            )
     if len(modes) > MOST_MODES:
         raise InputError(
             f"the mode column names {len(modes)} modes, and a model takes at most {MOST_MODES}. "

@@ -102,7 +102,11 @@ def quietness(averages: Averages, now: F32, trust: F32, raised: F32, so_far: flo
     for at in range(len(now)):
         power, mean = max(slow_power[at], _ONE + persistence[at]), slow_mean[at]
         spread = max(power - mean * mean, _ONE)
-        gain = np.float32(8) * (_ONE - _ONE / eighth_root(spread)) + (now[at] - mean) ** 2 / spread - now[at] ** 2
+        gain = (
+            np.float32(8) * (_ONE - _ONE / eighth_root(spread))
+            + (now[at] - mean) ** 2 / spread
+            - now[at] ** 2
+        )
         share = power * trust[at] if power > raised[at] else np.float32(0)
         odds += share * gain
         weight += share

@@ -164,8 +164,12 @@ def _diagnose(stages: Stages, state: State, work: Work, worst: float, record: An
     """Name the fault. Return the sensor to blame, or -1."""
     if len(stages.classifier.faults):
         classifier.classify(stages.classifier, work.inputs, work.classifier)
-        profiles.doubt(stages.profiles, work.features, work.levels, work.profile, work.classifier.probabilities)
-        classifier.carry(stages.classifier, state.belief, state.episode[_LENGTH], work.classifier.probabilities)
+        profiles.doubt(
+            stages.profiles, work.features, work.levels, work.profile, work.classifier.probabilities
+        )
+        classifier.carry(
+            stages.classifier, state.belief, state.episode[_LENGTH], work.classifier.probabilities
+        )
         explanation.rank_faults(stages.classifier.faults, work.classifier.probabilities, record)
     else:
         explanation.name(record, UNKNOWN_FAULT, 1.0)

@@ -28,7 +28,8 @@ class Profiles(NamedTuple):
 
 
 EMPTY = Profiles(
-    *(np.zeros((0,) * axes, np.float32) for axes in (2, 3, 2)), np.zeros((0, 0), np.uint8)  # type: ignore[call-arg]
+    *(np.zeros((0,) * axes, np.float32) for axes in (2, 3, 2)),
+    np.zeros((0, 0), np.uint8),  # type: ignore[call-arg]
 )
 
 

@@ -74,9 +74,13 @@ def adapt(
 def _checked_name(model: Model, mode: str) -> str:
     if not mode.strip():
         raise InputError("a mode needs a name.")
-    same = [name for name in model.modes if canonical_label(name).casefold() == canonical_label(mode).casefold()]
+    same = [
+        name for name in model.modes if canonical_label(name).casefold() == canonical_label(mode).casefold()
+    ]
     if same[:1] == [model.names.modes[0]]:
-        raise InputError(f"the model was trained on mode {same[0]!r}. Give the new mode another name, or retrain.")
+        raise InputError(
+            f"the model was trained on mode {same[0]!r}. Give the new mode another name, or retrain."
+        )
     return same[0] if same else mode.strip()
 
 
@@ -88,7 +92,9 @@ def _history(model: Model, normal: Sequence[Run], labelled: Sequence[Run], notes
     require_normal(history)
     if (empty := mostly_empty(history)).any():
         names = listing([tag for tag, lost in zip(model.tags, empty, strict=True) if lost])
-        raise InputError(f"the new mode's {NORMAL} data has few or no readings of {names}. Every tag is needed.")
+        raise InputError(
+            f"the new mode's {NORMAL} data has few or no readings of {names}. Every tag is needed."
+        )
     return with_usable_labels(history, notes)
 
 
@@ -126,4 +132,6 @@ def _note_trust(model: Model, origin: Stages, fitted: Fitted, notes: list[str]) 
     if (size := fitted.validation.get("effective_sample_size")) is not None:
         count = fitted.validation["weighted_samples"]
         verdict = "overlap little, so trust the names less" if size < _LOW_OVERLAP * count else "overlap"
-        notes.append(f"The weights' effective sample size is {size:.0f} of {count}: the aligned modes {verdict}.")
+        notes.append(
+            f"The weights' effective sample size is {size:.0f} of {count}: the aligned modes {verdict}."
+        )

@@ -22,7 +22,9 @@ def aligned_examples(source: History, origin: Stages, target: Stages, normal: F3
     """`source` is in the units of `origin`, and `normal` is the new mode's held-out channels."""
     reader = target._replace(quality=origin.quality._replace(scale=target.quality.scale))
     values, breaks = source.normal
-    calm, trust = residuals.of_block(reader.residuals, (values - reader.quality.centre) / reader.quality.scale, breaks)
+    calm, trust = residuals.of_block(
+        reader.residuals, (values - reader.quality.centre) / reader.quality.scale, breaks
+    )
     # The source's normal running does not quite obey the new mode's relations. That part is no fault.
     calm *= trust
     mismatch = np.sqrt(np.mean(calm**2, axis=0)).clip(1e-3)

@@ -22,7 +22,7 @@ from trainers.recipes import default
 from trainers.recipes.recipe import Fitted, Job
 from trainers.runs import Run
 
-_RATE = 0.006  # a day of normal data cannot support the default's
+_RATE = 0.01  # a day of normal data cannot support the default's
 _LSPC_SHARE = 0.3
 _HARD_TO_SEE = 0.3
 
@@ -47,14 +47,20 @@ def transfer(job: Job, source: History, origin: Stages, unlabelled: Sequence[Run
     stages, figures = detector.stages, dict[str, Any](false_positives=detector.false_positives)
     job.progress("Aligning the modes")
     own = examples_of(job.history, stages)
-    borrowed = aligned_examples(source, origin, stages, job.baseline.held_out) if steps.align else examples_of(source, origin)
+    borrowed = (
+        aligned_examples(source, origin, stages, job.baseline.held_out)
+        if steps.align
+        else examples_of(source, origin)
+    )
     # A fault that has been seen in the new mode is learnt from there.
     examples = [example for example in borrowed if example.fault not in {e.fault for e in own}] + own
     if not examples:
         return Fitted(stages, default.summary(job, stages, ""), figures)
 
     source_normal, target_normal = _inputs(origin, *source.normal)[0], _inputs(stages, *job.history.normal)[0]
-    teacher = Teacher(job.history.tags, job.faults, job.baseline.held_out, job.options.seed, job.progress, True)
+    teacher = Teacher(
+        job.history.tags, job.faults, job.baseline.held_out, job.options.seed, job.progress, True
+    )
     select = partial(select_by_information, source_normal, target_normal) if steps.select else _everything
     stages, _, lessons, network = replace(teacher, select=select).teach(detector, examples)
     figures |= _expectations(job, stages, examples, {example.fault for example in own})
@@ -62,8 +68,12 @@ def transfer(job: Job, source: History, origin: Stages, unlabelled: Sequence[Run
         job.progress("Fitting IWLSPC")
         scored = [_inputs(stages, run.values, job.history.breaks(run)) for run in unlabelled]
         faulty = np.vstack([target_normal[:0], *(inputs[scores > 1][::4] for inputs, scores in scored)])
-        weighted = fit_iwlspc(network, lessons, source_normal, target_normal, faulty[: len(faulty) * (len(faulty) > 30)])
-        stages = stages._replace(classifier=stages.classifier._replace(lspc=weighted.stage, lspc_share=_LSPC_SHARE))
+        weighted = fit_iwlspc(
+            network, lessons, source_normal, target_normal, faulty[: len(faulty) * (len(faulty) > 30)]
+        )
+        stages = stages._replace(
+            classifier=stages.classifier._replace(lspc=weighted.stage, lspc_share=_LSPC_SHARE)
+        )
         figures |= {name: value for name, value in weighted._asdict().items() if name != "stage"}
         figures["features_kept"] = len(stages.classifier.metric.selected)
     return Fitted(stages, default.summary(job, stages, "mutual information, stable between modes"), figures)

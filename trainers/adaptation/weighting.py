@@ -68,4 +68,6 @@ def fit_iwlspc(
         weights[weighted] = ratio.weights_ / ratio.weights_.mean()
     lspc = IWLSPC(max_centres=_CENTRES, centres="both" if len(target_faulty) else "source")
     lspc.fit(points, classes, None, target, weights)
-    return Weighted(lspc.freeze(), float(ratio.effective_sample_size_), len(ratio.weights_), float(lspc.flattening_))
+    return Weighted(
+        lspc.freeze(), float(ratio.effective_sample_size_), len(ratio.weights_), float(lspc.flattening_)
+    )

@@ -63,7 +63,9 @@ class Teacher:
         moving = [e for e in examples if not tuning.is_stuck_valve(detector, e, self.faults)]
         detector = tuning.with_patience(detector, moving, self.faults)
         kept, held = validation.split(examples)
-        trial = tuning.with_focus(detector, fitted.close, [e for e in kept if e.stuck_tag is None], self.borrowed)
+        trial = tuning.with_focus(
+            detector, fitted.close, [e for e in kept if e.stuck_tag is None], self.borrowed
+        )
         detector = tuning.with_focus(detector, fitted.close, moving, self.borrowed)
         seen = {e.fault for e in moving} if self.borrowed else tuning.visible_faults(detector, moving)
         named = [fault for fault in self.faults if fault in seen]
@@ -71,7 +73,10 @@ class Teacher:
             return Learnt(detector, self._validate(trial, examples, held))
 
         self.progress("Making variations on the faults")
-        workshop, calm = Workshop(self.normal, detector.residuals, self.borrowed), features.of_block(self.normal)
+        workshop, calm = (
+            Workshop(self.normal, detector.residuals, self.borrowed),
+            features.of_block(self.normal),
+        )
         habits = [habits_of([e for e in moving if e.fault == fault], calm) for fault in named]
         reach = np.array([self._reach(habit.touched) for habit in habits])
 
@@ -98,7 +103,9 @@ class Teacher:
         del first, tests
         lessons = lessons_from(moving, _VARIATIONS, 2)
         network.train(lessons, steps)
-        return Learnt(self._assemble(detector, named, network, lessons, widths, reach), figures, lessons, network)
+        return Learnt(
+            self._assemble(detector, named, network, lessons, widths, reach), figures, lessons, network
+        )
 
     def _validate(self, stages: Stages, examples: list[Example], held: list[Example]) -> dict[str, Any]:
         if self.borrowed:
@@ -112,7 +119,13 @@ class Teacher:
         return self.borrowed | np.tile(by_tag.any(axis=0), len(by_tag))
 
     def _assemble(
-        self, detector: Stages, named: list[str], network: MetricNetwork, lessons: Lessons, widths: F64, reach: Mask
+        self,
+        detector: Stages,
+        named: list[str],
+        network: MetricNetwork,
+        lessons: Lessons,
+        widths: F64,
+        reach: Mask,
     ) -> Stages:
         codes = [FIRST_FAULT + self.faults.index(fault) for fault in named]
         classifier = Classifier(

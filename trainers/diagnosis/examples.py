@@ -68,7 +68,9 @@ def examples_of(history: History, stages: Stages) -> list[Example]:
         _, flags, _ = quality.of_block(stages.quality, values, np.zeros(len(values), bool))
         z, _, tripped = quality.of_block(stages.quality, values, np.arange(len(values)) > lead)
         frozen = np.flatnonzero((flags[lead:] == FROZEN).mean(axis=0) >= _STUCK_SHARE)
-        level = (np.nanmedian(values[lead:, frozen], axis=0) - stages.quality.centre[frozen]) / stages.quality.scale[frozen]
+        level = (
+            np.nanmedian(values[lead:, frozen], axis=0) - stages.quality.centre[frozen]
+        ) / stages.quality.scale[frozen]
         stuck = len(frozen) == 1 and abs(level[0]) < 4
         channels, trust = residuals.of_block(stages.residuals, z, breaks)
         if lead == 0:
@@ -76,7 +78,14 @@ def examples_of(history: History, stages: Stages) -> list[Example]:
         # The runtime holds its verdict through a trip, so there is nothing to learn from one.
         rows = slice(lead, max(int(tripped.argmax()), lead + _SHORTEST) if tripped.any() else None)
         examples.append(
-            Example(fault, values[rows], channels[rows], trust[rows], int(frozen[0]) if stuck else None, bool(tripped.any()))
+            Example(
+                fault,
+                values[rows],
+                channels[rows],
+                trust[rows],
+                int(frozen[0]) if stuck else None,
+                bool(tripped.any()),
+            )
         )
     return examples
 
@@ -88,7 +97,9 @@ def _estimate_onset(stage: residuals.Residuals, z: F64, channels: F32, trust: F3
     Elsewhere the first residual that is known stands in.
     """
     lags = min(stage.lags, len(z) - 1)
-    guessed = residuals.of_block(stage, np.vstack([np.zeros((stage.lags + 1, z.shape[1])), z[:lags]]))[0][-lags:]
+    guessed = residuals.of_block(stage, np.vstack([np.zeros((stage.lags + 1, z.shape[1])), z[:lags]]))[0][
+        -lags:
+    ]
     error = (1 / trust[:lags].clip(1e-12) - 1) / residuals.LASTING_DOUBT
     clear = guessed**2 > 9 * (1 + error)
     channels[:lags] = np.where(trust[:lags] > 0.5, channels[:lags], np.where(clear, guessed, channels[lags]))

@@ -29,7 +29,9 @@ class Lessons(NamedTuple):
     """A fault's place in the list given, or one past the last for any other fault."""
 
 
-def inputs_of(stage: charts.Charts, channels: F32, trust: F32 | None = None, past: features.Averages | None = None) -> tuple[F32, F32]:
+def inputs_of(
+    stage: charts.Charts, channels: F32, trust: F32 | None = None, past: features.Averages | None = None
+) -> tuple[F32, F32]:
     """Each sample's standardised features, and its score on the charts."""
     block = features.of_block(channels, trust, past)
     scores = charts.of_block(stage, block).max(axis=1)
@@ -68,7 +70,9 @@ def _teach(
         faults = (workshop.unknown(rng, everything) for _ in range(2 * count))
         return np.vstack([_draw(rng, workshop, stage, fault, _EARLY_UNKNOWN, rows // 2) for fault in faults])
     faults = (workshop.with_knock_on(rng, own[at % len(own)], everything) for at in range(count))
-    return np.vstack([_draw(rng, workshop, stage, fault, _EARLY[own[0].habits.swings], rows) for fault in faults])
+    return np.vstack(
+        [_draw(rng, workshop, stage, fault, _EARLY[own[0].habits.swings], rows) for fault in faults]
+    )
 
 
 def make_lessons(

@@ -18,7 +18,9 @@ def fit_profiles(lessons: Lessons, reach: Mask, margin: float) -> profiles.Profi
     faults, size = len(reach), block[0].size
     count = min(_DIRECTIONS, size // 6)
     centres, weights = np.zeros((2, faults, size), np.float32)
-    stage = profiles.Profiles(centres, np.zeros((faults, count, size), np.float32), weights, reach.astype(np.uint8))
+    stage = profiles.Profiles(
+        centres, np.zeros((faults, count, size), np.float32), weights, reach.astype(np.uint8)
+    )
     for fault in range(faults):
         own = block[lessons.classes == fault].reshape(-1, size)
         stage.centres[fault] = own.mean(axis=0)
@@ -27,5 +29,7 @@ def fit_profiles(lessons: Lessons, reach: Mask, margin: float) -> profiles.Profi
         weights = 1 / (np.mean(own**2, axis=0) + _FLOOR)
         # A faint fault's profile is mostly noise, and its few channels say more.
         faint = reach[fault].mean() < _FAINT and np.abs(stage.centres[fault]).max() < 3
-        stage.weights[fault] = weights / ((2 if faint else 1) * margin * max(np.quantile(own**2 @ weights, 0.9), 0.3 * size))
+        stage.weights[fault] = weights / (
+            (2 if faint else 1) * margin * max(np.quantile(own**2 @ weights, 0.9), 0.3 * size)
+        )
     return stage

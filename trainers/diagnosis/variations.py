@@ -21,6 +21,9 @@ _LOG_PACES = (-0.1, 1.2)
 _SPREADS = {False: 0.15, True: 0.45}  # of each channel's own log gain
 _LATITUDES = {False: 0.0, True: 0.6}
 _KNOCK_ON = 0.7
+_ALTERED = 0.6
+_WIDER = 1.5
+_STRONG = 8.0
 _JITTER = 0.6
 _KIND_SPREAD = 0.2
 _JOLT = 0.25
@@ -96,30 +99,41 @@ class Workshop:
         elif rng.random() < 0.15:  # a stream that starts, or comes back from a gap, in the midst of it
             channels = channels[rng.integers(len(channels) * 3 // 4 + 1) :]
         else:  # the first samples of an abrupt fault are the least known
-            jolt = rng.normal(size=channels[:4].shape) * np.abs(channels[:8]).max(axis=0) * rng.uniform(0, _JOLT)
+            jolt = (
+                rng.normal(size=channels[:4].shape) * np.abs(channels[:8]).max(axis=0) * rng.uniform(0, _JOLT)
+            )
             channels = np.vstack([channels[:4] + jolt.astype(np.float32), channels[4:]])
         by_kind = rng.normal(0, _KIND_SPREAD, residuals.KINDS)
         by_kind[residuals.DYNAMIC] += 0.5 * np.log(pace)
         by_channel = 0.7 * (rng.normal(size=self.tags) + rng.normal(size=(residuals.KINDS, self.tags)))
-        log_gain = rng.triangular(*_LOG_GAINS) + (by_kind[:, None] + _SPREADS[self.borrowed] * by_channel).ravel()
-        gain = (np.exp(np.maximum(signature.latitude, _LATITUDES[self.borrowed]) * log_gain) * signature.habits.touched).astype(np.float32)
+        log_gain = (
+            rng.triangular(*_LOG_GAINS) + (by_kind[:, None] + _SPREADS[self.borrowed] * by_channel).ravel()
+        )
+        gain = (
+            np.exp(np.maximum(signature.latitude, _LATITUDES[self.borrowed]) * log_gain)
+            * signature.habits.touched
+        ).astype(np.float32)
         fresh = np.sqrt(np.maximum(1 - gain**2, 0))
         return gain * channels + fresh * self.noise(rng, len(channels))
 
     def with_knock_on(self, rng: Generator, signature: Signature, signatures: list[Signature]) -> F32:
         """In another mode, a fault may also upset the wider plant, as one that reaches further does."""
         channels = self.known(rng, signature)
-        if not self.borrowed or rng.random() < 0.5:
+        if not self.borrowed or rng.random() > _ALTERED:
             return channels
         size = np.sqrt(np.mean(channels**2, axis=0))
-        channels += np.float32(rng.uniform(0, _JITTER)) * size * self.noise(rng, len(channels))
-        wider = [other for other in signatures if other.habits.touched.sum() > 1.5 * signature.habits.touched.sum() and other.habits.swings]
-        if not wider:
+        channels += np.float32(rng.uniform(0, _JITTER)) * (size - 1).clip(0) * self.noise(rng, len(channels))
+        reach = _WIDER * signature.habits.touched.sum()
+        wider = [other for other in signatures if other.habits.swings and other.habits.touched.sum() > reach]
+        if not wider or size.max() < _STRONG:
             return channels
         other = self.known(rng, wider[rng.integers(len(wider))])
         other = other.take(np.arange(len(channels)).clip(0, len(other) - 1), 0)
         own_size, other_size = (np.sqrt(np.mean(part**2, axis=0)).max() for part in (channels, other))
-        return channels + np.float32(rng.uniform(-_KNOCK_ON, _KNOCK_ON) * min(own_size / other_size, 1.0)) * other
+        return (
+            channels
+            + np.float32(rng.uniform(-_KNOCK_ON, _KNOCK_ON) * min(own_size / other_size, 1.0)) * other
+        )
 
     def unknown(self, rng: Generator, signatures: list[Signature]) -> F32:
         """A faulty sensor, a false positive, or a process fault that is none of these."""

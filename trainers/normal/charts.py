@@ -91,5 +91,7 @@ def fit_charts(baseline: Baseline, others: F64, rate: float) -> Limits:
     limits[NOW] = shape * np.sqrt(brief_limit)
 
     raised = np.maximum(_RAISED, 1 + 0.6 * (limits * spreads)[SLOW_MEAN] ** 2)
-    stage = charts.Charts(*(np.array(part, np.float32) for part in (centres, 1 / spreads, 1 / limits, raised)))
+    stage = charts.Charts(
+        *(np.array(part, np.float32) for part in (centres, 1 / spreads, 1 / limits, raised))
+    )
     return Limits(stage, (1 / close).astype(np.float32), np.maximum(lasting, brief / brief_limit))

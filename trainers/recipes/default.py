@@ -19,7 +19,9 @@ DEFAULT_RATE = 0.002
 def detector_for(job: Job, default_rate: float = DEFAULT_RATE) -> Detector:
     job.progress("Setting limits on held-out normal data")
     rate = job.options.false_positive_rate or default_rate
-    return fit_detector(job.baseline, job.history.tags, len(job.faults), job.options.plant, job.components, rate)
+    return fit_detector(
+        job.baseline, job.history.tags, len(job.faults), job.options.plant, job.components, rate
+    )
 
 
 def fit(job: Job) -> Fitted:
@@ -58,5 +60,7 @@ def summary(job: Job, stages: Stages, selection: str) -> list[dict[str, Any]]:
         ]
         if centres := classifier.lspc.coefficients.shape[1]:
             parts.append(stage("adaptation", "IWLSPC, blended with the PNN", centres))
-        parts.append(stage("profiles", "a low-rank profile of each fault, for unknown", len(stages.profiles.reach)))
+        parts.append(
+            stage("profiles", "a low-rank profile of each fault, for unknown", len(stages.profiles.reach))
+        )
     return [*parts, stage("isolation", "a sensor's footprint in the residuals", len(job.history.tags))]
