@@ -9,7 +9,7 @@ from monitor.plant import Fault, Plant, Tag
 from tests.browser.consoles import MARKUP, served
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-PATIENCE = 90_000  # ms, for a loaded machine
+PATIENCE = 60_000  # ms, for a loaded machine
 
 
 @pytest.fixture(scope="package")
@@ -28,14 +28,20 @@ def browser():
         yield chromium
 
 
-@pytest.fixture
-def page(browser):
-    """A page that fails its test on a script error, or a breach of the content security policy."""
-    errors = []
+@pytest.fixture(scope="package")
+def context(browser):
+    """Shared, so that plotly.js stays in the browser's cache."""
     options = {"viewport": {"width": 1440, "height": 900}, "timezone_id": "UTC", "reduced_motion": "reduce"}
     with browser.new_context(ignore_https_errors=True, **options) as context:
         context.set_default_timeout(PATIENCE)
-        page = context.new_page()
+        yield context
+
+
+@pytest.fixture
+def page(context):
+    """A page that fails its test on a script error, or a breach of the content security policy."""
+    errors = []
+    with context.new_page() as page:
         page.on("pageerror", lambda error: errors.append(error.message))
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
         yield page

@@ -44,7 +44,7 @@ def next_event(subscriber, kind):
 
 def open_unit(page, site, unit):
     page.goto(f"{site.url}#unit?{urlencode({'name': unit})}")
-    expect(page.locator(".control .scatterlayer path").first).to_be_attached()
+    expect(page.locator(".control")).to_contain_text("Jan 1, 2026")
 
 
 def test_a_replayed_fault_appears_and_its_acknowledgement_reaches_a_subscriber(page, site, tmp_path):
@@ -96,6 +96,39 @@ def test_a_unit_shows_live_trends_its_diagnosis_and_its_suspects(page, site, toy
     for name, column in (("Score", "score"), ("T²", "t2"), ("SPE", "spe")):
         drawn = next(trace["y"] for trace in traces if trace["name"] == name)
         assert drawn == pytest.approx(verdicts.records[column].tolist())
+
+
+def test_a_zoom_outlasts_new_samples_and_says_so(page, site):
+    run = toy_run(18, 120)
+    feed(site, "zoomed", run, slice(100))
+    open_unit(page, site, "zoomed")
+    shown = "document.querySelector('.control').layout.xaxis.range"
+    page.mouse.move(300, 220)
+    page.mouse.down()
+    page.mouse.move(600, 220, steps=3)
+    page.mouse.up()
+    expect(page.get_by_text("Zoomed in")).to_be_visible()
+    zoom = page.evaluate(shown)
+
+    feed(site, "zoomed", run, slice(100, None))
+    page.wait_for_function("() => document.querySelector('.control').data.at(-1).y.length === 120")
+    assert page.evaluate(shown) == zoom
+    eventually(lambda: page.mouse.dblclick(400, 220) or page.get_by_text("Zoomed in").is_hidden())
+    assert page.evaluate(shown)[1].startswith("2026-01-01 05:57")
+
+
+def test_acknowledge_all_leaves_out_an_alarm_that_arrives_meanwhile(page, site):
+    run = toy_run(19, 230, "leak")
+    for unit in ("flood-1", "flood-2"):
+        feed(site, unit, run)
+    page.goto(site.url)
+    page.get_by_role("button", name="Acknowledge all…").click()
+    feed(site, "flood-3", run)
+    expect(page.locator("#dock")).to_contain_text("flood-3")
+    page.locator("#form").get_by_role("button", name="Acknowledge").click()
+    expect(page.locator("#form")).to_be_hidden()
+    with Operator(site.address, timeout=60) as operator:
+        assert [operator.alarms(f"flood-{n}")[0].needs_ack for n in (1, 2, 3)] == [False, False, True]
 
 
 def test_shelving_takes_an_alarm_off_the_list_until_it_is_unshelved(page, site):

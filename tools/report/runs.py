@@ -19,7 +19,7 @@ MOST_RUNS = 500
 _POINTS, _RUN_POINTS = 120_000, 2_000
 _EPISODES, _RUN_EPISODES = 5_000, 300
 _CLOSE_UPS, _CLOSE_UP_POINTS, _CLOSE_UP_MARGIN = 40, 600, 60
-_RUN_FAULTS, _STARTS, _TAGS = 6, 200, 5
+_RUN_FAULTS, _STARTS, _TAGS, _ONSET = 6, 200, 4, 10
 
 
 def sections(model: Model, scored: Sequence[ScoredRun]) -> list[dict[str, Any]]:
@@ -59,7 +59,6 @@ def _section(model: Model, one: ScoredRun, runs: int) -> dict[str, Any]:
         rows = slice(max(episode.start - margin, 0), min(episode.stop + margin, samples))
         return view(rows, {"in this alarm": np.arange(episode.start, episode.stop)}, _CLOSE_UP_POINTS)
 
-    topics = {f"during fault {fault}": np.flatnonzero(one.truth == fault) for fault in faults[:_RUN_FAULTS]}
     alarms = review.longest([episode for episode in found if episode.kind == "alarm"])
     # The run's own chart will do, unless it is thinned or has several alarms that no label explains.
     worth_a_look = (
@@ -75,9 +74,7 @@ def _section(model: Model, one: ScoredRun, runs: int) -> dict[str, Any]:
         "alarms": int(one.raised.sum()),
         "in_alarm": int((records["alarm"] > 0).sum()),
         "thinned": samples > points,
-        "view": view(
-            slice(0, samples), topics or {"while in alarm": np.flatnonzero(records["alarm"])}, points
-        ),
+        "view": view(slice(0, samples), _topics(one, faults), points),
         "unlisted": total - len(found),
         "episodes": [
             {
@@ -91,6 +88,15 @@ def _section(model: Model, one: ScoredRun, runs: int) -> dict[str, Any]:
             for episode in found
         ],
     }
+
+
+def _topics(one: ScoredRun, faults: list[str]) -> dict[str, NDArray[np.intp]]:
+    """The samples to explain. A fault's first ones point at its cause, before control loops spread it."""
+    in_alarm = one.verdicts.records["alarm"] > 0
+    during = {f"during fault {fault}": np.flatnonzero(one.truth == fault) for fault in faults[:_RUN_FAULTS]}
+    if len(faults) != 1:
+        return during or {"while in alarm": np.flatnonzero(in_alarm)}
+    return {"as the alarm began": np.flatnonzero(in_alarm & (one.truth == faults[0]))[:_ONSET], **during}
 
 
 def _when(one: ScoredRun, row: int) -> str:

@@ -20,7 +20,7 @@ const key = (entries) => Object.entries(entries).map(([look, name]) => name && h
 
 export class Detail {
   #chart = h("div.control", { role: "img", ariaLabel: "Score, T² and SPE against their limits" });
-  #note = h("span.faint");
+  #note = h("b");
   #legend = h("span.key.end");
   #diagnosis = h("section.panel", { ariaLabel: "Diagnosis" });
   #calm = h("p.faint", "None.");
@@ -31,7 +31,8 @@ export class Detail {
   constructor(main, controls, below) {
     for (const card of this.#cards) card.box = h("div.suspect", { hidden: true }, card.text, h("div.frame", card.chart));
     main.append(h("div.detail",
-      h("div", h("section.panel.grows", h("div.heading", h("h2.caption", "Trends"), controls, this.#note, this.#legend),
+      h("div", h("section.panel.grows", h("div.heading", h("h2.caption", "Trends"), controls, this.#note,
+        h("b.when-zoomed", "Zoomed in. Double-click to go back."), this.#legend),
         h("div.frame", this.#chart)), below),
       h("div", this.#diagnosis, h("section.panel.grows", { ariaLabel: "Suspect tags" },
         h("div.heading", h("h2.caption", "Suspect tags"), h("span.key.end", key({ observed: "Observed", expected: "Expected" }))),

@@ -3,7 +3,7 @@
 
 const charts = (() => {
   const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-  const OPTIONS = { displayModeBar: false, showTips: false, doubleClick: "reset" };
+  const OPTIONS = { displayModeBar: false, showTips: false, doubleClick: false };
   const STATISTICS = [["score", "Score"], ["t2", "T²"], ["spe", "SPE"]];
   const MOST_LABELS = 6;
   const GAP = 5; // times the usual step between points
@@ -45,10 +45,10 @@ const charts = (() => {
     hovertemplate: `${name} %{y:,.4~r}<extra></extra>`, ...more,
   });
   // A line leaves out a point that has no neighbour, so such points get a marker.
-  const lone = (y, size) => y.map((v, at) => (v !== null && (y[at - 1] ?? y[at + 1] ?? null) === null ? size : 0));
   const marked = (y, name) => {
-    const size = lone(y, 5);
-    return size.some(Boolean)
+    const alone = y.map((value, at) => value !== null && (y[at - 1] ?? y[at + 1] ?? null) === null);
+    const width = alone.filter(Boolean).length > 50 ? 2.5 : 5, size = alone.map((one) => one * width);
+    return alone.includes(true)
       ? { mode: "lines+markers", marker: { size, color: colour(name), opacity: 1, line: { width: 0 } } }
       : {};
   };
@@ -70,20 +70,41 @@ const charts = (() => {
     }
   });
 
-  function draw(element, traces, plan) {
+  // Plotly's own way of keeping a zoom loses it when the range that we give moves with new samples.
+  const reading = new WeakMap();
+
+  function period(element) {
+    const { zoom, view: { x } } = reading.get(element);
+    element.classList.toggle("zoomed", Boolean(zoom));
+    return zoom ? [...zoom] : x.length > 1 ? [x[0], x.at(-1)] : null;
+  }
+
+  async function draw(element, view, traces, plan) {
+    const before = reading.get(element);
+    reading.set(element, { view, zoom: before?.view.key === view.key ? before?.zoom : null });
+    plan.xaxis.range = period(element);
+    await Plotly.react(element, traces, { ...plan, autosize: true }, OPTIONS);
+    if (before) return;
     resizer.observe(element);
-    return Plotly.react(element, traces, { ...plan, autosize: true }, OPTIONS);
+    element.on("plotly_relayout", (change) => {
+      if (!("xaxis.range[0]" in change || "xaxis.range[1]" in change)) return;
+      reading.get(element).zoom = [...element.layout.xaxis.range];
+      period(element);
+    });
+    element.on("plotly_doubleclick", () => {
+      reading.get(element).zoom = null;
+      Plotly.relayout(element, { "xaxis.range": period(element) });
+    });
   }
 
   function layout(view, margin) {
     return {
-      margin, showlegend: false, hovermode: "x unified", uirevision: view.key ?? 1,
+      margin, showlegend: false, hovermode: "x unified",
       paper_bgcolor: "rgba(0,0,0,0)", plot_bgcolor: colour("plot"),
       font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("faint") },
       hoverlabel: { bgcolor: colour("plot") },
       xaxis: {
         type: view.dated ? "date" : "linear", gridcolor: colour("grid"), zeroline: false,
-        range: view.x.length > 1 ? [view.x[0], view.x.at(-1)] : undefined,
         hoverformat: view.dated ? "%Y-%m-%d %H:%M:%S" : ",d",
         tickformat: view.dated ? undefined : ",d",
       },
@@ -151,7 +172,7 @@ const charts = (() => {
       plan.annotations.push(...view.starts.map((at) =>
         label(at, "Fault starts", { xanchor: "right", xshift: -6, font: { color: colour("ink") } })));
     }
-    return draw(element, traces, plan);
+    return draw(element, view, traces, plan);
   }
 
   /** One tag's readings, and what normal running would give wherever that is known. */
@@ -172,7 +193,7 @@ const charts = (() => {
       line(view.x, observed, "Observed", { color: colour("ink") }, marked(observed, "ink")),
       line(view.x, expected, "Expected", { dash: "2px,2px", width: 1.4, color: "#7d848b" }),
     ];
-    return draw(element, traces, plan);
+    return draw(element, view, traces, plan);
   }
 
   return { view, control, tag };
