@@ -17,6 +17,7 @@ class Command(NamedTuple):
 COMMANDS: dict[str, Command] = {
     # Offline
     "train": Command("train:train", "Train a model on a plant's history"),
+    "adapt": Command("adapt:adapt", "Add an operating mode to a model"),
     "score": Command("score:score", "Judge every sample of some files, as CSV"),
     "evaluate": Command("evaluate:evaluate", "Measure a model on labelled files"),
     "inspect": Command("inspect:inspect", "Say what a model holds"),

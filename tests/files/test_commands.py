@@ -1,6 +1,7 @@
 """The offline commands, as processes."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -94,3 +95,15 @@ def test_a_dask_cluster_gives_the_same_model_and_verdicts(tmp_path):
         assert cluster.scheduler.n_tasks > before
     assert Model.load(there).id == Model.load(here).id
     assert spread.stdout == succeeds("score", here, *files).stdout
+
+
+def test_adapt_adds_a_mode_in_which_normal_running_is_normal(tmp_path, toy_model_path):
+    def shifted(seed):
+        run = toy_run(seed)
+        return save(tmp_path, as_frame(replace(run, values=1.2 * run.values + 20)), f"{seed}.csv")
+
+    new = tmp_path / "new.model"
+    done = succeeds("adapt", toy_model_path, "--mode", "winter", "--normal", shifted(7), "-o", new)
+    assert "winter" in done.stderr and not done.stdout
+    table = verdict_table(succeeds("score", new, shifted(8)).stdout)[100:]
+    assert set(table["mode"]) == {"winter"} and (table.state == "normal").mean() > 0.9
