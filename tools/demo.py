@@ -93,7 +93,8 @@ def show(fault: int, speed: float, keep_running: bool, console: str | None) -> N
                 tell(f"  or run: faultwatch alarms --address {daemon.address}\n")
                 with suppress(KeyboardInterrupt):
                     for run in itertools.cycle([healthy.rows(slice(120)), faulty.rows(slice(100, 340))]):
-                        times = times[-1] + USUAL_CADENCE * np.arange(1, len(run) + 1)
+                        # With no gap in time, the jump from one file to the next would be a fault.
+                        times = times[-1] + 3_600 + USUAL_CADENCE * np.arange(len(run))
                         _watch(publisher, events, run, times, _LIVE_SPEED)
                 publisher.close(flush=False)
     tell("The daemon has stopped.")

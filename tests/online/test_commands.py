@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from monitor import Operator, Publisher
 from monitor.times import to_seconds
 from tests.online.driving import faultwatch, send, write_csv
 from tests.plants import toy_run
+from tools.demo import cached_model
 from tools.local_daemon import free_port, start_command
 from tools.reading import read_runs
 
@@ -112,6 +114,17 @@ def test_subscribe_prints_for_a_person_and_resumes_from_its_position(daemon, tmp
     assert "RAISED" in first
     assert "suspects: " in first
     assert [line.split()[2].lower() for line in lines] == [e["kind"] for e in events_of(daemon, "resumed")]
+
+
+@pytest.mark.skipif(not find_spec("bibmon"), reason="needs the tep extra")
+def test_the_demo_names_its_fault_and_keeps_its_model(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    printed = faultwatch("demo", "--speed", "max")
+    assert "RAISED" in printed
+    assert "Fault 4, reactor cooling water inlet temperature; suspects: XMV_10, reactor cooling" in printed
+    (model,) = (tmp_path / "faultwatch").iterdir()
+    trained = model.stat().st_mtime_ns
+    assert (cached_model(), model.stat().st_mtime_ns) == (model, trained)
 
 
 def test_status_fails_where_there_is_no_daemon():

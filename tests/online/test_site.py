@@ -1,5 +1,6 @@
 """Samples' outcomes, restarts, reloads and retention, on a real journal with no socket in between."""
 
+import dataclasses
 import itertools
 import shutil
 import time
@@ -229,6 +230,16 @@ def test_each_unit_has_its_own_model_priorities_and_shutdown_rule(tmp_path, toy_
     assert (alarms["pump"].priority, alarms["fan-2"].priority) == ("high", "critical")
     assert alarms["fan-2"].model_id != alarms["pump"].model_id
     assert (alarms["idle"].state, alarms["pump"].state) == ("suppressed", "unacknowledged")
+
+
+def test_an_announced_change_of_mode_is_one_event_even_across_a_crash(tmp_path, toy_model):
+    (stages,) = toy_model.modes.values()
+    dataclasses.replace(toy_model, modes={"1": stages, "2": stages}).save(tmp_path / "two.model")
+    bench = Bench(tmp_path, tmp_path / "two.model")
+    for start, mode in [(0, "1"), (30, 1), (60, "02"), (90, 2)]:
+        assert set(bench.offer(*(sample(row, mode=mode) for row in range(start, start + 30)))) == {"accepted"}
+        bench.crash()
+    assert [(e.kind, e.details) for e in bench.events()] == [("mode_changed", {"from": "1", "to": "2"})]
 
 
 def test_units_have_a_limit_and_retiring_one_makes_room(tmp_path, toy_model_path):
