@@ -3,13 +3,14 @@
 import re
 from collections.abc import Sequence
 
+_GAP_IN_WORDS = re.compile(r"(?<=[^\W\d_])[\s_.-]+(?=[^\W\d_])")
 _PARTS = re.compile(r"\d+|[^\W\d_]+|[^\w\s().\[\]-]")
 
 
 def tag_key(name: str) -> str:
-    """Return one key for `xmeas_1`, `XMEAS(1)`, `XMEAS 01` and `XMEAS1`."""
-    parts = _PARTS.findall(name.casefold())
-    return "_".join(part.lstrip("0") or "0" for part in parts) or name
+    """Return one key for `xmeas_1`, `XMEAS(1)`, `XMEAS 01` and `XMEAS1`, and one for `FlowRate` and `flow rate`."""
+    words = _GAP_IN_WORDS.sub("", name.casefold())
+    return "_".join(part.lstrip("0") or "0" for part in _PARTS.findall(words)) or name
 
 
 def match_tags(tags: Sequence[str], names: Sequence[str]) -> list[int | None]:

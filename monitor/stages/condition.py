@@ -7,9 +7,10 @@ import numpy as np
 from monitor.stages.jit import I32, U8, step
 from monitor.verdict import ALARMED, BAD, IS_FAULT, IS_NO_DATA, NO_FAULT
 
-_RELABEL_DELAY = 6  # samples in a row for which another diagnosis must hold to replace the alarm's
+# Samples in a row for which another diagnosis must hold to replace the alarm's. The first rests on least.
+_FIRST_RELABEL, _LATER_RELABEL = 3, 8
 
-FAULT, PENDING, RIVAL, RIVAL_RUN, BLIND, WATCHED = range(6)
+FAULT, PENDING, RIVAL, RIVAL_RUN, RELABEL, BLIND, WATCHED = range(7)
 
 
 class Delays(NamedTuple):
@@ -21,14 +22,14 @@ class Delays(NamedTuple):
 
 class Condition(NamedTuple):
     counts: I32
-    """The standing alarm's fault; samples towards raising or clearing it; a rival diagnosis and its run;
+    """The standing alarm's fault; samples towards raising or clearing it; a rival diagnosis, its run and the run needed;
     samples until `no_data` is forgiven; and how many tags are bad or alarmed."""
     streaks: I32
     """For each tag: up to `data_delay`, bad samples in a row. Below 0, good samples left until it clears."""
 
 
 def new_condition(tags: int) -> Condition:
-    return Condition(np.zeros(6, np.int32), np.zeros(tags, np.int32))
+    return Condition(np.zeros(7, np.int32), np.zeros(tags, np.int32))
 
 
 @step
@@ -39,11 +40,12 @@ def follow_process(delays: Delays, counts: I32, record: Any) -> None:
         counts[PENDING] = counts[PENDING] + 1 if record.state == IS_FAULT else 0
         if counts[PENDING] >= delays.on_delay:
             counts[FAULT], counts[PENDING], counts[RIVAL_RUN] = record.fault, 0, 0
+            counts[RELABEL] = _FIRST_RELABEL
     elif record.state == IS_FAULT:
-        counts[RIVAL_RUN] = min(counts[RIVAL_RUN] + 1, _RELABEL_DELAY) if record.fault == counts[RIVAL] else 1
+        counts[RIVAL_RUN] = min(counts[RIVAL_RUN] + 1, _LATER_RELABEL) if record.fault == counts[RIVAL] else 1
         counts[PENDING], counts[RIVAL] = 0, record.fault
-        if counts[RIVAL_RUN] == _RELABEL_DELAY:
-            counts[FAULT] = record.fault
+        if counts[RIVAL_RUN] >= max(counts[RELABEL], _FIRST_RELABEL) and record.fault != counts[FAULT]:
+            counts[FAULT], counts[RELABEL] = record.fault, _LATER_RELABEL
     else:
         counts[PENDING] = counts[PENDING] + 1 if record.score < 1.0 - delays.deadband else 0
         if counts[PENDING] >= delays.off_delay:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from monitor.stages.features import soften
 from monitor.stages.jit import F32, entry, step
 
+_HUSH = np.float32(8)  # the square of a size below which a feature is mostly noise
 _KNEE = np.float32(1 / 4)
 
 
@@ -41,9 +42,10 @@ def scratch_size(metric: Metric) -> int:
 
 @step
 def squash(inputs: F32) -> None:
-    """Bring faint and gross faults within one range, for the hidden layer."""
+    """Hush the noise of the many features that a fault leaves alone, and bring gross ones within range."""
     for at in range(len(inputs)):
-        inputs[at] = soften(inputs[at], _KNEE)
+        power = inputs[at] * inputs[at]
+        inputs[at] = soften(inputs[at] * power / (power + _HUSH), _KNEE)
 
 
 @step

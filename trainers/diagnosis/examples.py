@@ -94,13 +94,14 @@ def _estimate_onset(stage: residuals.Residuals, z: F64, channels: F32, trust: F3
     """Fill in the first samples of a run that starts with its fault, whose residuals lack a past.
 
     Take that past as the normal mean, wherever a residual then stands far above the error which this makes.
-    Elsewhere the first residual that is known stands in.
+    Elsewhere, let it rise to the first residual that is known.
     """
     lags = min(stage.lags, len(z) - 1)
     guessed = residuals.of_block(stage, np.vstack([np.zeros((stage.lags + 1, z.shape[1])), z[:lags]]))[0][
         -lags:
     ]
     error = (1 / trust[:lags].clip(1e-12) - 1) / residuals.LASTING_DOUBT
+    rising = np.sqrt(np.arange(1, lags + 1) / (lags + 1))[:, None] * channels[lags]
     clear = guessed**2 > 9 * (1 + error)
-    channels[:lags] = np.where(trust[:lags] > 0.5, channels[:lags], np.where(clear, guessed, channels[lags]))
+    channels[:lags] = np.where(trust[:lags] > 0.5, channels[:lags], np.where(clear, guessed, rising))
     trust[:lags] = np.maximum(trust[:lags], trust[lags])

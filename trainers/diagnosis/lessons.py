@@ -14,8 +14,10 @@ from trainers.diagnosis.variations import Workshop
 
 _TAIL = 15  # normal samples after a variation, while its alarm still stands
 _NEARLY_FAULTY = 0.8
-# Naming matters most just as the alarm rises. A swing can mimic any step for a while, so steps get more of it.
-_EARLY = {False: 20.0, True: 10.0}
+_ONSETS = 4
+_ONSET_LENGTH = {False: 16, True: 50}  # a swing may take a while to show
+_EARLY = 5.0  # how much more often the first flagged samples are drawn
+_EARLY_ONSET = 10.0
 _EARLY_UNKNOWN = 2.0
 _ROWS = 30  # drawn from each variation
 _MOST_CELLS = 80_000_000  # numbers in one set of lessons
@@ -48,7 +50,7 @@ def _draw(
     rng: Generator, workshop: Workshop, stage: charts.Charts, fault: F32, early: float, rows: int
 ) -> F32:
     """Some of the samples that the charts would flag."""
-    channels = np.vstack([fault, workshop.noise(rng, _TAIL)])
+    channels = np.vstack([fault, workshop.noise(rng, _TAIL)]) if len(fault) > 100 else fault
     inputs, scores = inputs_of(stage, channels, workshop.trust(rng, len(channels)), workshop.past(rng))
     flagged = np.flatnonzero(scores >= min(_NEARLY_FAULTY, np.median(scores)))
     favour = 1 + early * np.exp(-np.arange(len(flagged)) / 12)
@@ -69,10 +71,16 @@ def _teach(
     if not own:
         faults = (workshop.unknown(rng, everything) for _ in range(2 * count))
         return np.vstack([_draw(rng, workshop, stage, fault, _EARLY_UNKNOWN, rows // 2) for fault in faults])
-    faults = (workshop.with_knock_on(rng, own[at % len(own)], everything) for at in range(count))
-    return np.vstack(
-        [_draw(rng, workshop, stage, fault, _EARLY[own[0].habits.swings], rows) for fault in faults]
-    )
+    blocks = []
+    for number in range(count):
+        signature = own[number % len(own)]
+        whole = workshop.with_knock_on(rng, signature, everything)
+        blocks.append(_draw(rng, workshop, stage, whole, _EARLY, rows * 2 // 3))
+        # Naming matters most, and is hardest, just as the alarm rises. Short variations are cheap.
+        for _ in range(_ONSETS):
+            onset = workshop.known(rng, signature, _ONSET_LENGTH[signature.habits.swings])
+            blocks.append(_draw(rng, workshop, stage, onset, _EARLY_ONSET, max(rows // 10, 1)))
+    return np.vstack(blocks)
 
 
 def make_lessons(

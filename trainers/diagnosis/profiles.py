@@ -9,7 +9,7 @@ from trainers.history import Mask
 
 _DIRECTIONS = 6
 _FAINT = 0.1  # share of the channels
-_FLOOR = 0.1  # added to each feature's variance
+_FLOOR = 0.3  # added to each feature's variance
 
 
 def fit_profiles(lessons: Lessons, reach: Mask, margin: float) -> profiles.Profiles:

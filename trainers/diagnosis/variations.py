@@ -18,15 +18,16 @@ _SENSOR_LENGTH = 160
 _MISMATCH = np.float32(0.12)  # between new normal data and the record, in standard deviations
 _LOG_GAINS = (-1.1, 0.0, 0.9)
 _LOG_PACES = (-0.1, 1.2)
-_SPREADS = {False: 0.15, True: 0.45}  # of each channel's own log gain
+_SPREADS = {False: 0.15, True: 0.3}  # of each channel's own log gain
 _LATITUDES = {False: 0.0, True: 0.6}
-_KNOCK_ON = 0.7
-_ALTERED = 0.6
+_KNOCK_ON = 0.9
+_ALTERED = 0.7
 _WIDER = 1.5
 _STRONG = 8.0
-_JITTER = 0.6
+_JITTER = 1.0
+_UNSURE = 0.6
 _KIND_SPREAD = 0.2
-_JOLT = 0.25
+_JOLT, _JOLT_LENGTH = 0.35, 6
 _PATTERNS = 12  # of bad readings
 
 
@@ -88,21 +89,21 @@ class Workshop:
             return None
         return self._trusts[rng.integers(_PATTERNS)].take(np.arange(rows), 0, mode="wrap")
 
-    def known(self, rng: Generator, signature: Signature) -> F32:
+    def known(self, rng: Generator, signature: Signature, longest: int | None = None) -> F32:
         """Another occurrence of the signature's fault: larger or smaller and, if it swings, to another tune."""
-        channels, pace = signature.channels, 1.0
+        channels, pace, abrupt = signature.channels, 1.0, False
         if signature.habits.swings:
-            pace = np.exp(rng.uniform(*_LOG_PACES))
-            channels = _replay(rng, channels, pace, rng.random() < 0.6) * np.float32(rng.choice([-1, 1]))
+            pace, rows = np.exp(rng.uniform(*_LOG_PACES)), longest or _LENGTH
+            channels = _replay(rng, channels, pace, rng.random() < 0.6, rows) * np.float32(rng.choice([-1, 1]))
             if rng.random() < 0.3:
-                channels = _blend(rng, channels, _replay(rng, signature.channels, pace, False))
+                channels = _blend(rng, channels, _replay(rng, signature.channels, pace, False, rows))
         elif rng.random() < 0.15:  # a stream that starts, or comes back from a gap, in the midst of it
             channels = channels[rng.integers(len(channels) * 3 // 4 + 1) :]
-        else:  # the first samples of an abrupt fault are the least known
-            jolt = (
-                rng.normal(size=channels[:4].shape) * np.abs(channels[:8]).max(axis=0) * rng.uniform(0, _JOLT)
-            )
-            channels = np.vstack([channels[:4] + jolt.astype(np.float32), channels[4:]])
+        else:
+            abrupt = True
+        channels = channels[:longest]
+        # What is too faint to tell from noise in one mode may stand out in another.
+        touched = signature.habits.touched | (rng.random(channels.shape[1]) < _UNSURE * self.borrowed)
         by_kind = rng.normal(0, _KIND_SPREAD, residuals.KINDS)
         by_kind[residuals.DYNAMIC] += 0.5 * np.log(pace)
         by_channel = 0.7 * (rng.normal(size=self.tags) + rng.normal(size=(residuals.KINDS, self.tags)))
@@ -111,10 +112,11 @@ class Workshop:
         )
         gain = (
             np.exp(np.maximum(signature.latitude, _LATITUDES[self.borrowed]) * log_gain)
-            * signature.habits.touched
+            * touched
         ).astype(np.float32)
         fresh = np.sqrt(np.maximum(1 - gain**2, 0))
-        return gain * channels + fresh * self.noise(rng, len(channels))
+        channels = gain * channels + fresh * self.noise(rng, len(channels))
+        return _jolted(rng, channels) if abrupt else channels
 
     def with_knock_on(self, rng: Generator, signature: Signature, signatures: list[Signature]) -> F32:
         """In another mode, a fault may also upset the wider plant, as one that reaches further does."""
@@ -172,14 +174,24 @@ def _blend(rng: Generator, first: F32, second: F32) -> F32:
     return np.float32(np.cos(angle)) * first + np.float32(np.sin(angle)) * second
 
 
-def _replay(rng: Generator, channels: F32, pace: float, from_start: bool) -> F32:
+def _jolted(rng: Generator, channels: F32) -> F32:
+    """An abrupt start briefly breaks relations that the fault then leaves alone, and a record may not show it."""
+    start = channels[:_JOLT_LENGTH]
+    size = np.abs(start).max(axis=0)
+    stray = (rng.random(len(size)) < rng.uniform(0, 0.4)) * min(size.max(), 15) * rng.uniform(0, _JOLT)
+    fading = np.linspace(1, 0.3, len(start))[:, None]
+    start += rng.normal(size=start.shape) * fading * np.maximum(stray, size * rng.uniform(0, _JOLT))
+    return channels
+
+
+def _replay(rng: Generator, channels: F32, pace: float, from_start: bool, rows: int) -> F32:
     """The same swings at another pace, to and fro, from the fault's start or faded in from elsewhere."""
     last, settled = len(channels) - 1, len(channels) // 8
-    places = np.arange(_LENGTH) * pace + (0 if from_start else rng.integers(last + 1))
+    places = np.arange(rows) * pace + (0 if from_start else rng.integers(last + 1))
     lap = max(last - settled, 1)
     places = np.where(places <= last, places, settled + np.abs((places - last) % (2 * lap) - lap))
     replayed = channels[places.astype(int).clip(0, last)]
     if not from_start:
         fade = np.linspace(0, 1, rng.integers(12, 40), dtype=np.float32)[1:]
-        replayed[: len(fade)] *= fade[:, None]
+        replayed[: len(fade)] *= fade[:rows, None]
     return replayed

@@ -77,7 +77,7 @@ def calibrated(stage: pca.Pca, held_out: F64, slowest: float, rate: float) -> pc
     `slowest` is the number of independent samples of the slowest tag.
     """
     mean, variance = held_out.mean(axis=0) + 1e-12, held_out.var(axis=0) + 1e-24
-    known = np.minimum(len(held_out) / dependence(held_out), slowest).clip(1)
+    known = np.minimum(len(held_out) / dependence(held_out), slowest).clip(2)
     limits = mean * stats.f.isf(rate, 2 * mean**2 / variance, 2 * known)
     t2, spe = np.maximum(limits, np.quantile(held_out, 1 - rate, axis=0))
     return stage._replace(t2_limit=max(float(t2), stage.t2_limit), spe_limit=max(float(spe), stage.spe_limit))
