@@ -56,7 +56,7 @@ def occurrences(history: History, most: int = _MOST_OCCURRENCES) -> list[tuple[s
         for fault, rows in stretches(run.truth):
             if rows.stop - rows.start >= _SHORTEST and seen[fault] < most:
                 seen[fault] += 1
-                lead = min(rows.start, 8)
+                lead = min(int(rows.start), 8)
                 kept = slice(rows.start - lead, min(rows.stop, rows.start + _LONGEST))
                 found.append((fault, run.values[kept], breaks[kept], lead))
     return found
