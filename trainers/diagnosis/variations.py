@@ -94,7 +94,9 @@ class Workshop:
         channels, pace, abrupt = signature.channels, 1.0, False
         if signature.habits.swings:
             pace, rows = np.exp(rng.uniform(*_LOG_PACES)), longest or _LENGTH
-            channels = _replay(rng, channels, pace, rng.random() < 0.6, rows) * np.float32(rng.choice([-1, 1]))
+            channels = _replay(rng, channels, pace, rng.random() < 0.6, rows) * np.float32(
+                rng.choice([-1, 1])
+            )
             if rng.random() < 0.3:
                 channels = _blend(rng, channels, _replay(rng, signature.channels, pace, False, rows))
         elif rng.random() < 0.15:  # a stream that starts, or comes back from a gap, in the midst of it
@@ -111,8 +113,7 @@ class Workshop:
             rng.triangular(*_LOG_GAINS) + (by_kind[:, None] + _SPREADS[self.borrowed] * by_channel).ravel()
         )
         gain = (
-            np.exp(np.maximum(signature.latitude, _LATITUDES[self.borrowed]) * log_gain)
-            * touched
+            np.exp(np.maximum(signature.latitude, _LATITUDES[self.borrowed]) * log_gain) * touched
         ).astype(np.float32)
         fresh = np.sqrt(np.maximum(1 - gain**2, 0))
         channels = gain * channels + fresh * self.noise(rng, len(channels))
