@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import scale
+from sklearn.svm import SVC
 
 from monitor.stages import metric
 from monitor.stages.classifier import Classifier
@@ -24,8 +25,8 @@ from trainers.runs import Run
 from trainers.selection.mutual_information import MISelector
 from trainers.selection.svm_rfe import SVMRFE
 
-_C = 10.0
-_MOST_FOR_SELECTION = 2500  # samples
+_SVM_SETTINGS = ((10.0, 1.0), (100.0, 0.1))  # C, and γ times the number of inputs
+_MOST_FOR_CHOICES = 2000  # samples
 _NEAR_ENOUGH = 0.005  # in accuracy, for fewer tags to be preferred
 _MOST_CENTRES = 600
 _MOST_CAUTION = 1e6
@@ -45,12 +46,10 @@ def fit_pca_svm(job: Job) -> Fitted:
 def fit_svm_rfe(job: Job) -> Fitted:
     data = examples(job)
     job.progress("Ranking the tags by SVM-RFE")
-    rows = thin(np.arange(len(data.y)), data.y, _MOST_FOR_SELECTION)
-    z, y = data.z[rows], data.y[rows]
-    order = SVMRFE(n_features=1, kernel="rbf", C=_C, gamma="auto", step=0.2).fit(scale(z), y).order_
+    rfe = SVMRFE(n_features=1, kernel="rbf", C=10, gamma="auto", step=0.2, max_samples=_MOST_FOR_CHOICES)
+    order = rfe.fit(scale(data.z), data.y).order_
     counts = sorted({min(count, len(order)) for count in (5, 10, 20, 40, 80)})
-    svm, folds = SVM(C=_C, gamma="auto", cv=None), splits(3, z, y, data.groups[rows])
-    accuracies = [cross_val_score(svm, z[:, order[:count]], y, cv=folds).mean() for count in counts]
+    accuracies = [_tuned(data, data.z[:, order[:count]])[1] for count in counts]
     kept = order[: counts[np.argmax(accuracies >= np.max(accuracies) - _NEAR_ENOUGH)]]
     return _svm(job, data, kept, None, [_selection(job, "SVM-RFE", kept)])
 
@@ -94,17 +93,31 @@ def _selection(job: Job, method: str, kept: Rows) -> dict[str, Any]:
     return stage("selection", method, len(kept), tags=[job.history.tags[tag] for tag in kept])
 
 
+def _tuned(data: Examples, x: F64) -> tuple[SVM, float]:
+    """The better of a tight kernel and a wide one, which gross faults need, and its held-out accuracy."""
+    rows = thin(np.arange(len(x)), data.y, _MOST_FOR_CHOICES)
+    folds = splits(3, x[rows], data.y[rows], data.groups[rows])
+    settings = [{"C": C, "gamma": gamma / x.shape[1]} for C, gamma in _SVM_SETTINGS]
+    accuracies = [cross_val_score(SVC(**each), x[rows], data.y[rows], cv=folds).mean() for each in settings]
+    best = settings[np.argmax(accuracies)]
+    return SVM(C=best["C"], gamma=best["gamma"]), max(accuracies)
+
+
 def _svm(job: Job, data: Examples, kept: Rows, weights: F64 | None, summary: list[dict[str, Any]]) -> Fitted:
     job.progress("Fitting the SVM")
     weights = np.eye(len(kept)) if weights is None else weights
     x = data.z[:, kept] @ weights.T
+    chosen = _tuned(data, x)[0]
 
     def fit(rows: Rows) -> SVM:
-        return SVM(C=_C, gamma="auto").fit(x[rows], data.y[rows], data.groups[rows])
+        return clone(chosen).fit(x[rows], data.y[rows], data.groups[rows])
 
     svm = fit(np.arange(len(x))).freeze()
     classifier = Classifier(data.codes(job), metric.linear(kept, weights, np.zeros(len(weights))), svm=svm)
-    summary = [*summary, stage("classifier", "SVM with an RBF kernel", svm.duals.shape[1])]
+    summary = [
+        *summary,
+        stage("classifier", "SVM with an RBF kernel", svm.duals.shape[1], C=chosen.C, gamma=chosen.gamma),
+    ]
     return _validated(job, data, classifier, summary, lambda train, test: fit(train).predict_proba(x[test]))
 
 
