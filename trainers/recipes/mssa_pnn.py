@@ -92,4 +92,8 @@ def fit(job: Job) -> Fitted:
         stage("detectors", "an MSSA-tuned PNN for each fault, against normal", len(members)),
         stage("classifier", "an MSSA-tuned PNN among the faults", len(classifier.pnn.weights)),
     ]
+    job.notes.append(
+        "Tags and widths were chosen on the validation samples. Expect more false positives on new runs, "
+        "above all with faults that are hard to see."
+    )
     return deciding(job, data, classifier, summary, called)
