@@ -16,6 +16,7 @@ from monitor.stages.jit import F64
 from trainers.classifiers.iwlspc import IWLSPC
 from trainers.classifiers.lspc import LSPC
 from trainers.classifiers.svm import SVM
+from trainers.density_ratio import DensityRatio
 from trainers.folds import Rows, splits, thin
 from trainers.normal import pca
 from trainers.recipes.pca import TEXTBOOK_RATE
@@ -82,10 +83,11 @@ def adapt_iwlspc(job: Job, source: Sequence[Run], unlabelled: Sequence[Run]) -> 
         lspc,
         lambda rows: chosen.fit(x[rows], data.y[rows], None, target, lspc.weights_[rows]),
     )
-    trust = {
-        "effective_sample_size": float(lspc.effective_sample_size_),
-        "weighted_samples": lspc.n_weighted_,
-    }
+    # The new mode's own samples were trained on too, and would flatter the overlap.
+    borrowed = (data.groups >= 0) & (data.groups < len(source)) & ((data.y == data.normal) | bool(more))
+    size = DensityRatio().fit(x[borrowed], target=target).effective_sample_size_ if borrowed.sum() > 1 else 0
+    trust = {"effective_sample_size": float(size), "weighted_samples": int(borrowed.sum())}
+    job.notes.append("Faults with no labels in this mode were validated on the source mode's samples only.")
     return replace(fitted, validation=fitted.validation | trust)
 
 
