@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from trainers.adaptation import adapt as adapt
     from trainers.classifiers.iwlspc import IWLSPC as IWLSPC
     from trainers.classifiers.lspc import LSPC as LSPC
     from trainers.classifiers.mssa_pnn import MSSAPNN as MSSAPNN
@@ -38,6 +39,7 @@ _HOMES = {
     "SSA": "trainers.optimisers.ssa",
     "SVM": "trainers.classifiers.svm",
     "SVMRFE": "trainers.selection.svm_rfe",
+    "adapt": "trainers.adaptation",
     "train": "trainers.training",
 }
 __all__ = list(_HOMES)

@@ -22,7 +22,7 @@ from trainers.recipes import default
 from trainers.recipes.recipe import Fitted, Job
 from trainers.runs import Run
 
-_RATE = 0.01  # a day of normal data cannot support the default's
+_RATE = 0.008  # a day of normal data cannot support the default's
 _LSPC_SHARE = 0.3
 _HARD_TO_SEE = 0.3
 

@@ -19,6 +19,7 @@ _ONSET_LENGTH = {False: 16, True: 50}  # a swing may take a while to show
 _EARLY = 5.0  # how much more often the first flagged samples are drawn
 _EARLY_ONSET = 10.0
 _EARLY_UNKNOWN = 2.0
+_STALLED = 0.6
 _ROWS = 30  # drawn from each variation
 _MOST_CELLS = 80_000_000  # numbers in one set of lessons
 _UNKNOWN_JOBS = {False: 5, True: 1}  # in another mode, much that seems unknown is not
@@ -47,12 +48,12 @@ def squashed(inputs: F32) -> F32:
 
 
 def _draw(
-    rng: Generator, workshop: Workshop, stage: charts.Charts, fault: F32, early: float, rows: int
+    rng: Generator, workshop: Workshop, stage: charts.Charts, fault: F32, early: float, rows: int, first: int = 0
 ) -> F32:
     """Some of the samples that the charts would flag."""
     channels = np.vstack([fault, workshop.noise(rng, _TAIL)]) if len(fault) > 100 else fault
     inputs, scores = inputs_of(stage, channels, workshop.trust(rng, len(channels)), workshop.past(rng))
-    flagged = np.flatnonzero(scores >= min(_NEARLY_FAULTY, np.median(scores)))
+    flagged = first + np.flatnonzero(scores[first:] >= min(_NEARLY_FAULTY, np.median(scores[first:])))
     favour = 1 + early * np.exp(-np.arange(len(flagged)) / 12)
     return squashed(inputs[rng.choice(flagged, min(rows, len(flagged)), False, favour / favour.sum())])
 
@@ -68,10 +69,14 @@ def _teach(
 ) -> F32:
     """Lessons on the fault whose signatures are `own` or, with none, on any other fault."""
     rng = np.random.default_rng(seed)
-    if not own:
-        faults = (workshop.unknown(rng, everything) for _ in range(2 * count))
-        return np.vstack([_draw(rng, workshop, stage, fault, _EARLY_UNKNOWN, rows // 2) for fault in faults])
     blocks = []
+    if not own:
+        for _ in range(count):
+            for fault in workshop.unknown(rng, everything), workshop.unknown(rng, everything):
+                blocks.append(_draw(rng, workshop, stage, fault, _EARLY_UNKNOWN, rows // 2))
+            if rng.random() < _STALLED and (stalled := workshop.stalled(rng, everything)):
+                blocks.append(_draw(rng, workshop, stage, stalled[0], 0.0, rows // 2, stalled[1]))
+        return np.vstack(blocks)
     for number in range(count):
         signature = own[number % len(own)]
         whole = workshop.with_knock_on(rng, signature, everything)

@@ -13,7 +13,7 @@ from trainers.diagnosis.examples import Example
 from trainers.history import Mask
 
 _VISIBLE = 0.1  # share of a fault's samples
-_FOCUSED_FEATURES = 2
+_FOCUSED_FEATURES = 3
 _CLEARANCE = 3.0  # how many times its limit a fault's feature should reach
 # How near to a close limit a fault must come. One from another mode may be stronger here than it seems.
 _NEAR = {False: 1.0, True: 0.15}

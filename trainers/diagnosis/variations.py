@@ -25,7 +25,8 @@ _ALTERED = 0.7
 _WIDER = 1.5
 _STRONG = 8.0
 _JITTER = 1.0
-_UNSURE = 0.6
+_KEPT = [0.8, {False: 0.35, True: 0.6}]
+_CLEAR = 3.0
 _KIND_SPREAD = 0.2
 _JOLT, _JOLT_LENGTH = 0.35, 6
 _PATTERNS = 12  # of bad readings
@@ -104,8 +105,10 @@ class Workshop:
         else:
             abrupt = True
         channels = channels[:longest]
-        # What is too faint to tell from noise in one mode may stand out in another.
-        touched = signature.habits.touched | (rng.random(channels.shape[1]) < _UNSURE * self.borrowed)
+        # A faint channel is part effect and part noise. Were it always kept, that noise would be learnt.
+        size = np.sqrt(np.mean(channels**2, axis=0))
+        touched = rng.random(len(size)) < np.where(signature.habits.touched, _KEPT[0], _KEPT[1][self.borrowed])
+        touched |= signature.habits.touched & (size > min(_CLEAR, 0.8 * size[signature.habits.touched].max(initial=0)))
         by_kind = rng.normal(0, _KIND_SPREAD, residuals.KINDS)
         by_kind[residuals.DYNAMIC] += 0.5 * np.log(pace)
         by_channel = 0.7 * (rng.normal(size=self.tags) + rng.normal(size=(residuals.KINDS, self.tags)))
@@ -153,6 +156,20 @@ class Workshop:
         moved = rng.permutation(np.union1d(moved, [reach.argmax(), reach.argmin()]))
         channels[:, :, moved] = channels[:, :, np.roll(moved, 1)]
         return channels.reshape(len(channels), -1)
+
+    def stalled(self, rng: Generator, signatures: list[Signature]) -> tuple[F32, int] | None:
+        """A swinging fault held at one moment, and from which sample that shows it to be another fault."""
+        swinging = [signature for signature in signatures if signature.habits.swings]
+        if self.borrowed or not swinging:
+            return None
+        signature = swinging[rng.integers(len(swinging))]
+        leading = signature.channels[:, np.abs(signature.channels).mean(axis=0).argmax()]
+        longest = np.diff(np.flatnonzero(np.diff(leading > 0, prepend=leading[0] <= 0, append=leading[-1] <= 0))).max()
+        if 2 * longest > _LENGTH - _SENSOR_LENGTH:
+            return None
+        channels = self.known(rng, signature)
+        held = channels[(at := rng.integers(len(channels) // 4, len(channels))) - 3 : at + 1].mean(axis=0)
+        return held * (np.abs(held) > 2) + self.noise(rng, _LENGTH), 2 * int(longest)
 
     def _misread(self, rng: Generator, count: int) -> F32:
         """Errors in a few tags: a bias, a drift or noise."""
