@@ -63,7 +63,8 @@ class Stream:
         ]
         self._mode_numbers = {"": -1} | {name: number for number, name in enumerate(model.modes)}
         # The block of one that `update` fills
-        self._values, self._time = np.empty((1, tags)), np.empty(1)
+        self._values: Any = np.empty((1, tags))
+        self._time = np.empty(1)
         self._record, self._flags = np.zeros(1, RECORD), np.zeros((1, tags), np.uint8)
         self._pick, self._fill = itemgetter(*model.tags), struct.Struct(f"{tags}d").pack_into
         self._spell = model.names.verdict

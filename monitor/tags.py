@@ -8,7 +8,7 @@ _PARTS = re.compile(r"\d+|[^\W\d_]+|[^\w\s().\[\]-]")
 
 
 def tag_key(name: str) -> str:
-    """Return one key for `xmeas_1`, `XMEAS(1)`, `XMEAS 01` and `XMEAS1`, and one for `FlowRate` and `flow rate`."""
+    """Return one key for `xmeas_1`, `XMEAS(1)`, `XMEAS 01` and `XMEAS1`. So too for `TopFlow`, `top flow`."""
     words = _GAP_IN_WORDS.sub("", name.casefold())
     return "_".join(part.lstrip("0") or "0" for part in _PARTS.findall(words)) or name
 

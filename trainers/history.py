@@ -137,7 +137,7 @@ def with_usable_labels(history: History, notes: list[str]) -> History:
     scarce = [fault for fault in history.faults if counts[fault] < LEAST_FAULTY and fault not in verdicts]
     if verdicts:
         notes.append(
-            f"Left out, as the model gives these verdicts untaught: {listing(verdicts)}. Name them to teach them."
+            f"Left out, as these are verdicts and not faults: {listing(verdicts)}. Name them to teach them."
         )
     if scarce and len(scarce) == len(history.faults):
         raise InputError(

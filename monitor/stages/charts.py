@@ -29,7 +29,7 @@ def standardise(charts: Charts, features: F32) -> None:
 
 @step
 def judge(charts: Charts, features: F32, levels: F32) -> float:
-    """Fill each channel's highest share of a limit, from standardised features, and return the highest of all.
+    """Fill each channel's highest share of a limit, from standardised features, and return the highest.
 
     Shares are squared, like T² and SPE. Means have a limit on either side, and powers only above.
     """

@@ -30,7 +30,7 @@ class Classifier(NamedTuple):
     sharpness: float = 1.0
     """Calibrates the probabilities, as their power."""
     decides: bool = False
-    """As in the papers, it reads the standardised tags, has a class for normal, and stands in for the charts."""
+    """As in the papers, it reads the standardised tags, has a class for normal, and replaces the charts."""
     caution: float = 1.0
     """Where it decides: how many times likelier than normal a fault must be."""
     bank: Pnn = NO_PNN

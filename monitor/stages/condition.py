@@ -22,8 +22,8 @@ class Delays(NamedTuple):
 
 class Condition(NamedTuple):
     counts: I32
-    """The standing alarm's fault; samples towards raising or clearing it; a rival diagnosis, its run and the run needed;
-    samples until `no_data` is forgiven; and how many tags are bad or alarmed."""
+    """The standing alarm's fault; samples towards raising or clearing it; a rival diagnosis, its run and
+    the run needed; samples until `no_data` is forgiven; and how many tags are bad or alarmed."""
     streaks: I32
     """For each tag: up to `data_delay`, bad samples in a row. Below 0, good samples left until it clears."""
 

@@ -111,7 +111,7 @@ def quietness(averages: Averages, now: F32, trust: F32, raised: F32, so_far: flo
         odds += share * gain
         weight += share
     # An average, not a sum: the channels that one fault raises are nearly copies of each other.
-    return max(so_far + min(max(odds / weight, -6.0), 1.0), 0.0) if weight > 0 else so_far
+    return max(so_far + min(max(float(odds / weight), -6.0), 1.0), 0.0) if weight > 0 else so_far
 
 
 @entry

@@ -72,13 +72,13 @@ def _fit(footprints: Footprints, moments: Moments, tag: int) -> float:
     for at in range(first, last):
         seen = _log(moments.power[footprints.channels[at]])
         due = _log(np.float32(1) + (bias * footprints.bias[at]) ** 2 + noise * footprints.noise[at])
-        explained += seen * seen - (seen - due) ** 2
+        explained += float(seen * seen - (seen - due) ** 2)
     return explained
 
 
 @step
 def blame(footprints: Footprints, moments: Moments, levels: F32, worst: float) -> tuple[int, float]:
-    """Return the one tag that accounts for all that is abnormal, or -1, and its probability against its rivals."""
+    """Return the one tag that accounts for all that is abnormal, or -1, and its probability."""
     calm = min(_CALM, worst * 0.999)
     abnormal = 0
     for at in range(len(levels)):

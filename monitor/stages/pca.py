@@ -17,7 +17,7 @@ class Pca(NamedTuple):
 
 @step
 def statistics(pca: Pca, z: F64, t2_parts: F64, spe_parts: F64) -> tuple[float, float]:
-    """Return T² and SPE, and each tag's contribution to them: the complete decomposition, which sums to each."""
+    """Return T² and SPE, and each tag's contribution by the complete decomposition, which sums to each."""
     for tag in range(len(z)):
         t2_parts[tag], spe_parts[tag] = 0.0, z[tag]
     for component in range(len(pca.variances)):

@@ -91,7 +91,7 @@ def new_state(tags: int, lags: int, classes: int) -> State:
 def new_work(stages: Stages) -> Work:
     z, t2_parts, spe_parts = np.zeros((3, len(stages.quality.centre)))
     block = np.zeros(stages.charts.centres.shape, np.float32)
-    channels, trust, levels = np.zeros((3, block.shape[1]), np.float32)
+    channels, trust, levels = np.zeros((3, len(block[0])), np.float32)
     scratch = classifier.new_scratch(stages.classifier)
     return Work(
         z,
@@ -142,7 +142,7 @@ def _detect(stages: Stages, state: State, work: Work, doubted: int, record: Any)
 
 @glue
 def _decide_by_classifier(stages: Stages, state: State, work: Work, record: Any) -> None:
-    """The score is 1 where the likeliest fault is just as likely as normal, after the classifier's caution."""
+    """The score is 1 where the likeliest fault is just as likely as normal, allowing for `caution`."""
     for tag in range(len(work.z)):
         work.inputs[tag] = state.window.z[tag]
     classifier.classify(stages.classifier, work.inputs, work.classifier)

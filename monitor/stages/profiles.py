@@ -27,10 +27,8 @@ class Profiles(NamedTuple):
     """Classes by channels: 1 where the fault has been seen to move the channel."""
 
 
-EMPTY = Profiles(
-    *(np.zeros((0,) * axes, np.float32) for axes in (2, 3, 2)),
-    np.zeros((0, 0), np.uint8),  # type: ignore[call-arg]
-)
+_NONE = np.zeros((0, 0), np.float32)
+EMPTY = Profiles(_NONE, np.zeros((0, 0, 0), np.float32), _NONE, np.zeros((0, 0), np.uint8))
 
 
 @step

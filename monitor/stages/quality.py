@@ -26,7 +26,7 @@ class Quality(NamedTuple):
 
 class Repeats(NamedTuple):
     last: F64
-    count: I32
+    runs: I32
     in_fault: U8
     """1 where the freeze began during a fault, which makes it evidence."""
 
@@ -53,13 +53,13 @@ def check(
     restless = still = still_in_fault = 0
     for tag in range(len(values)):
         if values[tag] == repeats.last[tag]:
-            began = repeats.count[tag] == 0 or repeats.in_fault[tag] > 0
+            began = repeats.runs[tag] == 0 or repeats.in_fault[tag] > 0
             repeats.in_fault[tag] = began and in_fault and tag != blamed
-            repeats.count[tag] = min(repeats.count[tag] + 1, 1 << 30)
+            repeats.runs[tag] = min(repeats.runs[tag] + 1, 1 << 30)
             still += quality.restless[tag]
             still_in_fault += quality.restless[tag] & repeats.in_fault[tag]
         elif np.isfinite(values[tag]):
-            repeats.last[tag], repeats.count[tag], repeats.in_fault[tag] = values[tag], 0, 0
+            repeats.last[tag], repeats.runs[tag], repeats.in_fault[tag] = values[tag], 0, 0
         restless += quality.restless[tag]
 
     # Many restless tags never repeat together by chance, so a total freeze shows at once.
@@ -71,9 +71,9 @@ def check(
         flags[tag] = 0
         if not np.isfinite(values[tag]):
             flags[tag] = MISSING
-        elif repeats.count[tag] == 0 or repeats.in_fault[tag]:
+        elif repeats.runs[tag] == 0 or repeats.in_fault[tag]:
             continue
-        elif total_freeze or repeats.count[tag] >= quality.frozen_after[tag]:
+        elif total_freeze or repeats.runs[tag] >= quality.frozen_after[tag]:
             flags[tag] = FROZEN
             if quality.stuck_fault[tag] and (
                 stuck_tag < 0 or quality.stuck_fault[tag] < quality.stuck_fault[stuck_tag]
@@ -94,12 +94,9 @@ def _block(quality: Quality, repeats: Repeats, values: F64, faulty: U8, z: F64, 
 
 
 def of_block(quality: Quality, values: F64, faulty: NDArray[np.bool_]) -> tuple[F64, U8, NDArray[np.bool_]]:
-    """Standardised samples, their flags, and which of them fall in a trip, given where an alarm would stand."""
-    z, flags, trips = (
-        np.empty(values.shape),
-        np.empty(values.shape, np.uint8),
-        np.empty(len(values), np.uint8),
-    )
+    """Standardised samples, their flags, and which fall in a trip, given which fall in a fault."""
+    z, flags = np.empty(values.shape), np.empty(values.shape, np.uint8)
+    trips = np.empty(len(values), np.uint8)
     repeats = new_repeats(values.shape[1])
     _block(quality, repeats, np.array(values, order="C"), faulty.astype(np.uint8), z, flags, trips)
     return z, flags, trips > 0

@@ -179,7 +179,7 @@ def _block(residuals: Residuals, window: Window, z: F64, breaks: I32, channels: 
 
 
 def of_block(residuals: Residuals, z: F64, breaks: NDArray[np.bool_] | None = None) -> tuple[F32, F32]:
-    """The channels of a stretch of standardised samples, and the trust in each. `breaks` marks gaps in time."""
+    """The channels of a stretch of standardised samples, and the trust in each. `breaks` marks gaps."""
     rows, tags = z.shape
     channels, trust = np.empty((2, rows, KINDS * tags), np.float32)
     marks = np.zeros(rows, np.int32) if breaks is None else breaks.astype(np.int32)

@@ -116,7 +116,9 @@ def test_neither_the_start_nor_a_gap_raises_an_alarm(toy_model):
 
 def test_training_takes_messy_history():
     def messy(run):
-        values = np.column_stack([run.values, np.full(len(run), 3.0), run.values[:, 0], np.full(len(run), np.nan)])
+        values = np.column_stack(
+            [run.values, np.full(len(run), 3.0), run.values[:, 0], np.full(len(run), np.nan)]
+        )
         values[np.random.default_rng(0).random(values.shape) < 0.03] = np.nan
         return replace(run, tags=(*TAGS, "set point", "coolant copy", "spare"), values=values)
 

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -42,7 +43,7 @@ def judged(stream, rows=slice(None)):
 @given(cuts=st.lists(st.integers(0, len(RUN)), max_size=8))
 def test_any_split_into_blocks_gives_the_same_verdicts(model, cuts):
     edges, stream = [0, *sorted(cuts), len(RUN)], model.stream()
-    pieces = [judged(stream, slice(start, stop)) for start, stop in zip(edges, edges[1:], strict=False)]
+    pieces = [judged(stream, slice(start, stop)) for start, stop in pairwise(edges)]
     assert [verdict for piece in pieces for verdict in piece] == judged(model.stream())
 
 

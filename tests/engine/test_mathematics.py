@@ -52,7 +52,9 @@ def test_channels_are_least_squares_residuals(fitted):
     assert sorted(terms[channel]) == [0, 3, 5]
     table = lagged(z, breaks, stage.lags)[1:, terms[channel]]
     errors = table[:, 0] - LinearRegression().fit(table[:, 1:], table[:, 0]).predict(table[:, 1:])
-    assert residuals.of_block(stage, z)[0][1:, channel] == pytest.approx(errors / errors.std(), rel=0.01, abs=1e-3)
+    assert residuals.of_block(stage, z)[0][1:, channel] == pytest.approx(
+        errors / errors.std(), rel=0.01, abs=1e-3
+    )
 
 
 def test_an_estimate_keeps_the_other_channels_in_their_range(fitted):

@@ -31,7 +31,9 @@ def test_it_detects_names_and_explains(model, classic):
 
     verdicts = list(score_run(model, classic("d04_te")).verdicts)[200:]
     assert {verdict.suspects for verdict in verdicts} == {("XMV_10",)}
-    assert fmean(v.evidence[0].observed - v.evidence[0].expected for v in verdicts) == pytest.approx(3.8, abs=0.5)
+    assert fmean(v.evidence[0].observed - v.evidence[0].expected for v in verdicts) == pytest.approx(
+        3.8, abs=0.5
+    )
 
     normal = classic("d07_te").rows(slice(160))
     for tag in ("XMEAS_7", "XMEAS_12", "XMV_6"):

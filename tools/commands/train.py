@@ -58,6 +58,7 @@ def train(
     with spread_over(scheduler):
         model = training.train(runs, fitted_to(runs, options), tell)
     model.save(output)
+    model.stream().update({})  # compiles the engine now, if need be, and not when a daemon starts
     tell(f"\n{training_summary(model)}\n\nWrote {output}")
 
 

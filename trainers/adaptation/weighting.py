@@ -25,7 +25,7 @@ _MOST_TARGET = 1500
 def select_by_information(
     source_normal: F32, target_normal: F32, lessons: Lessons, held_out: Lessons, seed: int
 ) -> NDArray[np.intp]:
-    """Keep the features that say most about the fault, and that are spread alike in both modes' normal running."""
+    """Keep the features that say most about the fault, and whose normal spread is alike in both modes."""
     rows = evenly(np.arange(len(lessons.classes)), _ROWS)
     normal = lessons.classes.max() + 1
     source = source_normal[evenly(np.arange(len(source_normal)), _MOST_TARGET)]

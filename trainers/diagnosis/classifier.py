@@ -30,7 +30,7 @@ _STEPS_PER_FAULT = 80
 _HIDDEN = 96
 _PATTERNS = 20  # for each class, so that the cost of a sample does not grow with the training set
 _MEMORY = 0.996
-_SHARPNESS = 1.3
+_SHARPNESS = 1.9
 _MARGINS = {False: 2.1, True: 4.0}  # see `fit_profiles`
 
 Selector = Callable[[Lessons, Lessons, int], NDArray[np.intp]]

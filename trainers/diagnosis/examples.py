@@ -49,7 +49,7 @@ def stretches(truth: np.ndarray) -> list[tuple[str, slice]]:
 
 
 def occurrences(history: History, most: int = _MOST_OCCURRENCES) -> list[tuple[str, F64, Mask, int]]:
-    """Each fault's label, its readings and breaks with a few rows of lead-in, and the length of that lead-in."""
+    """Each fault's label, its readings and breaks with a few rows of lead-in, and the lead-in's length."""
     found, seen = [], Counter[str]()
     for run in history.runs:
         breaks = history.breaks(run)

@@ -13,13 +13,14 @@ from trainers.diagnosis.signatures import Signature
 from trainers.diagnosis.variations import Workshop
 
 _TAIL = 15  # normal samples after a variation, while its alarm still stands
+_WHOLE = 100  # samples; a shorter variation is only a start
 _NEARLY_FAULTY = 0.8
 _ONSETS = 4
 _ONSET_LENGTH = {False: 16, True: 50}  # a swing may take a while to show
 _EARLY = 5.0  # how much more often the first flagged samples are drawn
 _EARLY_ONSET = 10.0
 _EARLY_UNKNOWN = 2.0
-_STALLED = 0.6
+_STALLED = 0.6  # stalled swings for each two other unknown faults
 _ROWS = 30  # drawn from each variation
 _MOST_CELLS = 80_000_000  # numbers in one set of lessons
 _UNKNOWN_JOBS = {False: 5, True: 1}  # in another mode, much that seems unknown is not
@@ -48,12 +49,18 @@ def squashed(inputs: F32) -> F32:
 
 
 def _draw(
-    rng: Generator, workshop: Workshop, stage: charts.Charts, fault: F32, early: float, rows: int, first: int = 0
+    rng: Generator,
+    workshop: Workshop,
+    stage: charts.Charts,
+    fault: F32,
+    early: float,
+    rows: int,
+    first: int = 0,
 ) -> F32:
     """Some of the samples that the charts would flag."""
-    channels = np.vstack([fault, workshop.noise(rng, _TAIL)]) if len(fault) > 100 else fault
+    channels = np.vstack([fault, workshop.noise(rng, _TAIL)]) if len(fault) > _WHOLE else fault
     inputs, scores = inputs_of(stage, channels, workshop.trust(rng, len(channels)), workshop.past(rng))
-    flagged = first + np.flatnonzero(scores[first:] >= min(_NEARLY_FAULTY, np.median(scores[first:])))
+    flagged = first + np.flatnonzero(scores[first:] >= min(_NEARLY_FAULTY, float(np.median(scores[first:]))))
     favour = 1 + early * np.exp(-np.arange(len(flagged)) / 12)
     return squashed(inputs[rng.choice(flagged, min(rows, len(flagged)), False, favour / favour.sum())])
 

@@ -18,7 +18,7 @@ _MOST_POINTS = 12_000
 
 
 class MetricNetwork:
-    """One hidden layer and a linear embedding, trained by Adam so that the nearest class centre is the right one.
+    """One hidden layer and a linear embedding, trained so that the nearest class centre is the right one.
 
     The last class is "anything else": it has no one place, so its samples are not pulled together.
     """

@@ -20,7 +20,7 @@ _C = 0.01
 def leading_features(lessons: Lessons) -> NDArray[np.intp]:
     """Every feature of the few channels that each fault moves most.
 
-    A faint fault lives in one or two channels, and a selector that weighs all faults together would drop them.
+    A faint fault lives in one or two channels, which a selector that weighs all faults would drop.
     """
     channels = lessons.inputs.shape[1] // features.KINDS
     leading = set()

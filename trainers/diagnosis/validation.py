@@ -19,7 +19,7 @@ _POOR = 0.6
 
 
 def split(examples: list[Example]) -> tuple[list[Example], list[Example]]:
-    """Hold out each fault's last occurrence or, where it has just one, a block of it with a gap either side."""
+    """Hold out each fault's last occurrence or, where it has just one, a block with a gap either side."""
     kept, held = [], []
     for fault in dict.fromkeys(example.fault for example in examples):
         *others, last = (example for example in examples if example.fault == fault)
@@ -40,7 +40,7 @@ def validate(
 ) -> dict[str, Any]:
     """`stages` have learnt nothing from `held`, except how tight a few limits may be."""
     model = Model(tags, tuple(faults), {"": stages})
-    figures = {}
+    figures: dict[str, dict[str, Any]] = {}
     for example in held:
         whole = [
             model.stream().update_block(e.values).records["state"]

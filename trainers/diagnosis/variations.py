@@ -4,142 +4,85 @@ Channels are linear in the readings, so a fault's can be scaled, mirrored and mi
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
 
-from monitor.stages import features, residuals
+from monitor.stages import residuals
 from monitor.stages.jit import F32
+from trainers.diagnosis.background import LENGTH, Background, blend
 from trainers.diagnosis.signatures import Signature
 
-_LENGTH = 450  # samples in a variation of a fault that swings
 _SENSOR_LENGTH = 160
-_MISMATCH = np.float32(0.12)  # between new normal data and the record, in standard deviations
-_LOG_GAINS = (-1.1, 0.0, 0.9)
+_LOG_GAINS = (-1.1, 0.0, 0.9)  # least, likeliest and most, for the whole fault
 _LOG_PACES = (-0.1, 1.2)
-_SPREADS = {False: 0.15, True: 0.3}  # of each channel's own log gain
-_LATITUDES = {False: 0.0, True: 0.6}
-_KNOCK_ON = 0.9
-_ALTERED = 0.7
-_WIDER = 1.5
-_STRONG = 8.0
-_JITTER = 1.0
-_KEPT = [0.8, {False: 0.35, True: 0.6}]
-_CLEAR = 3.0
-_KIND_SPREAD = 0.2
+_KIND_SPREAD = 0.2  # of the log gain of each kind of channel
+_CLEAR = 3.0  # a channel this large is surely the fault's
 _JOLT, _JOLT_LENGTH = 0.35, 6
-_PATTERNS = 12  # of bad readings
+
+# Pairs are for examples from this mode, and for those borrowed from another.
+_SPREAD = (0.15, 0.3)  # of each channel's own log gain
+_LEAST_LATITUDE = (0.0, 0.6)
+_KEEP_TOUCHED, _KEEP_UNTOUCHED = 0.8, (0.35, 0.6)
+
+# For borrowed examples alone
+_ALTERED = 0.7  # the share that are roughened, and given knock-on effects
+_KNOCK_ON = 0.9  # at most, against the fault's own size
+_WIDER = 1.5  # a knock-on effect is like a fault that reaches this many times more channels
+_STRONG = 8.0  # and only a fault this large has one
 
 
 @dataclass(frozen=True)
-class Workshop:
-    normal: F32
-    """Channels of held-out normal data."""
-    stage: residuals.Residuals
+class Workshop(Background):
     borrowed: bool
     """The examples come from another mode, so this one's faults may differ from them much more."""
 
-    @property
-    def tags(self) -> int:
-        return len(self.stage.memory)
-
-    @cached_property
-    def _noises(self) -> F32:
-        """Blends of the normal record. New data is never quite like it, so each is off in size and level."""
-        rng, ring = np.random.default_rng(0), np.vstack([self.normal[:5000], self.normal[:5000][::-1]])
-        rows, pieces = np.arange(_LENGTH), []
-        for _ in range(48):
-            first, second = (ring.take(rows + rng.integers(len(ring)), 0, mode="wrap") for _ in range(2))
-            size, level, wander, pace = rng.normal(size=(4, ring.shape[1])).astype(np.float32)
-            slow = np.sin(rows[:, None].astype(np.float32) * (0.04 * pace) + 9 * level)
-            blend = _blend(rng, first, second) * np.exp(_MISMATCH * size)
-            pieces.append(blend + _MISMATCH * (0.7 * level * np.abs(level) + 1.5 * wander * slow))
-        return np.vstack(pieces)
-
-    @cached_property
-    def _trusts(self) -> list[F32]:
-        """What scattered bad readings, or a dead tag, do to the trust in each channel."""
-        rng, trusts = np.random.default_rng(1), []
-        for number in range(_PATTERNS):
-            z = np.where(rng.random((_LENGTH, self.tags)) < 0.06 * (number % 3 > 0), np.nan, 0.0)
-            z[:, rng.integers(self.tags)] += np.nan if number % 3 == 0 else 0
-            trusts.append(residuals.of_block(self.stage, z)[1])
-        return trusts
-
-    @cached_property
-    def _pasts(self) -> list[features.Averages]:
-        rng, pasts = np.random.default_rng(2), []
-        for rows in rng.integers(1, _LENGTH, 100):
-            pasts.append(features.new_averages(self.normal.shape[1]))
-            features.of_block(self.noise(rng, int(rows)), None, pasts[-1])
-        return pasts
-
-    def past(self, rng: Generator) -> features.Averages:
-        """The averages as some stretch of normal running left them."""
-        return features.Averages(*map(np.copy, self._pasts[rng.integers(len(self._pasts))]))
-
-    def noise(self, rng: Generator, rows: int) -> F32:
-        first, second = (
-            self._noises.take(np.arange(rows) + _LENGTH * rng.integers(48), 0, mode="wrap") for _ in range(2)
-        )
-        return _blend(rng, first, second[::-1])
-
-    def trust(self, rng: Generator, rows: int) -> F32 | None:
-        if rng.random() > 0.25:
-            return None
-        return self._trusts[rng.integers(_PATTERNS)].take(np.arange(rows), 0, mode="wrap")
-
     def known(self, rng: Generator, signature: Signature, longest: int | None = None) -> F32:
-        """Another occurrence of the signature's fault: larger or smaller and, if it swings, to another tune."""
+        """Another occurrence of a fault: larger or smaller and, if it swings, to another tune."""
         channels, pace, abrupt = signature.channels, 1.0, False
         if signature.habits.swings:
-            pace, rows = np.exp(rng.uniform(*_LOG_PACES)), longest or _LENGTH
+            pace, rows = np.exp(rng.uniform(*_LOG_PACES)), longest or LENGTH
             channels = _replay(rng, channels, pace, rng.random() < 0.6, rows) * np.float32(
                 rng.choice([-1, 1])
             )
             if rng.random() < 0.3:
-                channels = _blend(rng, channels, _replay(rng, signature.channels, pace, False, rows))
+                channels = blend(rng, channels, _replay(rng, signature.channels, pace, False, rows))
         elif rng.random() < 0.15:  # a stream that starts, or comes back from a gap, in the midst of it
             channels = channels[rng.integers(len(channels) * 3 // 4 + 1) :]
         else:
             abrupt = True
         channels = channels[:longest]
+        gain = self._gains(rng, signature, _size(channels), pace)
+        channels = gain * channels + np.sqrt(np.maximum(1 - gain**2, 0)) * self.noise(rng, len(channels))
+        return _jolted(rng, channels) if abrupt else channels
+
+    def _gains(self, rng: Generator, signature: Signature, size: F32, pace: float) -> F32:
         # A faint channel is part effect and part noise. Were it always kept, that noise would be learnt.
-        size = np.sqrt(np.mean(channels**2, axis=0))
-        touched = rng.random(len(size)) < np.where(signature.habits.touched, _KEPT[0], _KEPT[1][self.borrowed])
-        touched |= signature.habits.touched & (size > min(_CLEAR, 0.8 * size[signature.habits.touched].max(initial=0)))
+        touched = signature.habits.touched
+        kept = rng.random(len(size)) < np.where(touched, _KEEP_TOUCHED, _KEEP_UNTOUCHED[self.borrowed])
+        kept |= touched & (size > min(_CLEAR, 0.8 * size[touched].max(initial=0)))
         by_kind = rng.normal(0, _KIND_SPREAD, residuals.KINDS)
         by_kind[residuals.DYNAMIC] += 0.5 * np.log(pace)
         by_channel = 0.7 * (rng.normal(size=self.tags) + rng.normal(size=(residuals.KINDS, self.tags)))
-        log_gain = (
-            rng.triangular(*_LOG_GAINS) + (by_kind[:, None] + _SPREADS[self.borrowed] * by_channel).ravel()
-        )
-        gain = (
-            np.exp(np.maximum(signature.latitude, _LATITUDES[self.borrowed]) * log_gain) * touched
-        ).astype(np.float32)
-        fresh = np.sqrt(np.maximum(1 - gain**2, 0))
-        channels = gain * channels + fresh * self.noise(rng, len(channels))
-        return _jolted(rng, channels) if abrupt else channels
+        log_gain = rng.triangular(*_LOG_GAINS) + by_kind[:, None] + _SPREAD[self.borrowed] * by_channel
+        latitude = np.maximum(signature.latitude, _LEAST_LATITUDE[self.borrowed])
+        return (np.exp(latitude * log_gain.ravel()) * kept).astype(np.float32)
 
     def with_knock_on(self, rng: Generator, signature: Signature, signatures: list[Signature]) -> F32:
-        """In another mode, a fault may also upset the wider plant, as one that reaches further does."""
+        """In another mode, a fault may be rougher, and may upset the wider plant as other faults do."""
         channels = self.known(rng, signature)
         if not self.borrowed or rng.random() > _ALTERED:
             return channels
-        size = np.sqrt(np.mean(channels**2, axis=0))
-        channels += np.float32(rng.uniform(0, _JITTER)) * (size - 1).clip(0) * self.noise(rng, len(channels))
+        size = _size(channels)
+        channels += np.float32(rng.random()) * (size - 1).clip(0) * self.noise(rng, len(channels))
         reach = _WIDER * signature.habits.touched.sum()
         wider = [other for other in signatures if other.habits.swings and other.habits.touched.sum() > reach]
         if not wider or size.max() < _STRONG:
             return channels
         other = self.known(rng, wider[rng.integers(len(wider))])
-        other = other.take(np.arange(len(channels)).clip(0, len(other) - 1), 0)
-        own_size, other_size = (np.sqrt(np.mean(part**2, axis=0)).max() for part in (channels, other))
-        return (
-            channels
-            + np.float32(rng.uniform(-_KNOCK_ON, _KNOCK_ON) * min(own_size / other_size, 1.0)) * other
-        )
+        other = other.take(np.arange(len(channels)), 0, mode="clip")
+        share = rng.uniform(-_KNOCK_ON, _KNOCK_ON) * min(_size(channels).max() / _size(other).max(), 1.0)
+        return channels + np.float32(share) * other
 
     def unknown(self, rng: Generator, signatures: list[Signature]) -> F32:
         """A faulty sensor, a false positive, or a process fault that is none of these."""
@@ -164,12 +107,14 @@ class Workshop:
             return None
         signature = swinging[rng.integers(len(swinging))]
         leading = signature.channels[:, np.abs(signature.channels).mean(axis=0).argmax()]
-        longest = np.diff(np.flatnonzero(np.diff(leading > 0, prepend=leading[0] <= 0, append=leading[-1] <= 0))).max()
-        if 2 * longest > _LENGTH - _SENSOR_LENGTH:
+        longest = np.diff(
+            np.flatnonzero(np.diff(leading > 0, prepend=leading[0] <= 0, append=leading[-1] <= 0))
+        ).max()
+        if 2 * longest > LENGTH - _SENSOR_LENGTH:
             return None
         channels = self.known(rng, signature)
         held = channels[(at := rng.integers(len(channels) // 4, len(channels))) - 3 : at + 1].mean(axis=0)
-        return held * (np.abs(held) > 2) + self.noise(rng, _LENGTH), 2 * int(longest)
+        return held * (np.abs(held) > 2) + self.noise(rng, LENGTH), 2 * int(longest)
 
     def _misread(self, rng: Generator, count: int) -> F32:
         """Errors in a few tags: a bias, a drift or noise."""
@@ -186,14 +131,12 @@ class Workshop:
         return effect + self.noise(rng, len(time))
 
 
-def _blend(rng: Generator, first: F32, second: F32) -> F32:
-    """A mixture of two independent stretches, with the power of either."""
-    angle = rng.uniform(0, 2 * np.pi)
-    return np.float32(np.cos(angle)) * first + np.float32(np.sin(angle)) * second
+def _size(channels: F32) -> F32:
+    return np.sqrt(np.mean(channels**2, axis=0))
 
 
 def _jolted(rng: Generator, channels: F32) -> F32:
-    """An abrupt start briefly breaks relations that the fault then leaves alone, and a record may not show it."""
+    """An abrupt start briefly breaks relations that the fault then leaves alone, which a record may miss."""
     start = channels[:_JOLT_LENGTH]
     size = np.abs(start).max(axis=0)
     stray = (rng.random(len(size)) < rng.uniform(0, 0.4)) * min(size.max(), 15) * rng.uniform(0, _JOLT)

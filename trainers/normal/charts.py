@@ -46,7 +46,7 @@ class Limits(NamedTuple):
 
 
 def _slack(baseline: Baseline, spans: F64) -> F64:
-    """How far each channel may stray, in its standard deviations, as drift multiplies errors in its weights."""
+    """How far each channel may stray, in its standard deviations, as drift multiplies its weights' errors."""
     rows, tags = baseline.z.shape
     prints = footprints(baseline.residuals)
     readers = np.repeat(np.arange(tags), np.diff(prints.starts))

@@ -1,4 +1,4 @@
-"""Principal components, with the textbook limits for T² and SPE and with limits calibrated on held-out data."""
+"""Principal components, with textbook limits for T² and SPE, and limits calibrated on held-out data."""
 
 import numpy as np
 from scipy import stats
@@ -72,7 +72,7 @@ def held_out_statistics(z: F64, components: int) -> F64:
 
 
 def calibrated(stage: pca.Pca, held_out: F64, slowest: float, rate: float) -> pca.Pca:
-    """Fit a scaled χ² to each held-out statistic, and widen it for how few independent samples stand behind it.
+    """Fit a scaled χ² to each held-out statistic, widened for how few independent samples stand behind it.
 
     `slowest` is the number of independent samples of the slowest tag.
     """

@@ -50,7 +50,7 @@ def summary(job: Job, stages: Stages, selection: str) -> list[dict[str, Any]]:
             textbook_t2_limit=textbook.t2_limit,
             textbook_spe_limit=textbook.spe_limit,
         ),
-        stage("charts", "control limits on the features", np.count_nonzero(stages.charts.tightness)),
+        stage("charts", "control limits on the features", int(np.sum(stages.charts.tightness > 0))),
     ]
     if len(classifier.faults):
         parts += [

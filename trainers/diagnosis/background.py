@@ -1,0 +1,80 @@
+"""New stretches of normal running, made from the one record that training has."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from monitor.stages import features, residuals
+from monitor.stages.jit import F32
+
+LENGTH = 450  # samples in a stretch
+_STRETCHES = 48
+_MISMATCH = np.float32(0.12)  # between new normal data and the record, in standard deviations
+_PATTERNS = 12  # of bad readings
+
+
+@dataclass(frozen=True)
+class Background:
+    normal: F32
+    """Channels of held-out normal data."""
+    stage: residuals.Residuals
+
+    @property
+    def tags(self) -> int:
+        return len(self.stage.memory)
+
+    @cached_property
+    def _noises(self) -> F32:
+        """Blends of the normal record. New data is never quite like it, so each is off in size and level."""
+        rng, ring = np.random.default_rng(0), np.vstack([self.normal[:5000], self.normal[:5000][::-1]])
+        rows, pieces = np.arange(LENGTH), []
+        for _ in range(_STRETCHES):
+            first, second = (ring.take(rows + rng.integers(len(ring)), 0, mode="wrap") for _ in range(2))
+            size, level, wander, pace = rng.normal(size=(4, ring.shape[1])).astype(np.float32)
+            slow = np.sin(rows[:, None].astype(np.float32) * (0.04 * pace) + 9 * level)
+            mixed = blend(rng, first, second) * np.exp(_MISMATCH * size)
+            pieces.append(mixed + _MISMATCH * (0.7 * level * np.abs(level) + 1.5 * wander * slow))
+        return np.vstack(pieces)
+
+    @cached_property
+    def _trusts(self) -> list[F32]:
+        """What scattered bad readings, or a dead tag, do to the trust in each channel."""
+        rng, trusts = np.random.default_rng(1), []
+        for number in range(_PATTERNS):
+            z = np.where(rng.random((LENGTH, self.tags)) < 0.06 * (number % 3 > 0), np.nan, 0.0)
+            z[:, rng.integers(self.tags)] += np.nan if number % 3 == 0 else 0
+            trusts.append(residuals.of_block(self.stage, z)[1])
+        return trusts
+
+    @cached_property
+    def _pasts(self) -> list[features.Averages]:
+        rng, pasts = np.random.default_rng(2), []
+        for rows in rng.integers(1, LENGTH, 100):
+            pasts.append(features.new_averages(self.normal.shape[1]))
+            features.of_block(self.noise(rng, int(rows)), None, pasts[-1])
+        return pasts
+
+    def past(self, rng: Generator) -> features.Averages:
+        """The averages as some stretch of normal running left them."""
+        return features.Averages(*map(np.copy, self._pasts[rng.integers(len(self._pasts))]))
+
+    def noise(self, rng: Generator, rows: int) -> F32:
+        first, second = (
+            self._noises.take(np.arange(rows) + LENGTH * rng.integers(_STRETCHES), 0, mode="wrap")
+            for _ in range(2)
+        )
+        return blend(rng, first, second[::-1])
+
+    def trust(self, rng: Generator, rows: int) -> F32 | None:
+        """Now and then, a pattern of bad readings."""
+        if rng.random() > 0.25:
+            return None
+        return self._trusts[rng.integers(_PATTERNS)].take(np.arange(rows), 0, mode="wrap")
+
+
+def blend(rng: Generator, first: F32, second: F32) -> F32:
+    """A mixture of two independent stretches, with the power of either."""
+    angle = rng.uniform(0, 2 * np.pi)
+    return np.float32(np.cos(angle)) * first + np.float32(np.sin(angle)) * second
