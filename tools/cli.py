@@ -41,7 +41,8 @@ COMMANDS: dict[str, Command] = {
     "bridge": Command("bridge:bridge", "Feed a daemon from an OPC UA server"),
     "prove": Command("prove:prove", "Test the daemon with kills, ten years of samples and broken clients"),
     # Research
-    "study": Command("study:study", "Run a paper's experiments again"),
+    "study": Command("study:study", "Run a paper's experiments again, or measure the default model"),
+    "bench": Command("bench:bench", "Measure speed beside a scikit-learn pipeline"),
     "simulate": Command("simulate:simulate", "Write a labelled run of the Tennessee Eastman plant"),
 }
 

@@ -86,8 +86,8 @@ def latency(folder: Path, model: Path, run: Run, samples: int = 1_000) -> dict[s
     return {
         "median": statistics.median(delays),
         "p99": float(np.quantile(delays, 0.99)),
-        "bare_sync_median": statistics.median(bare),
-        "bare_sync_p99": float(np.quantile(bare, 0.99)),
+        "a bare sync's median": statistics.median(bare),
+        "a bare sync's p99": float(np.quantile(bare, 0.99)),
     }
 
 

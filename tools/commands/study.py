@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from monitor.errors import InputError
 
-STUDIES = ("pca-svm", "mssa-pnn", "iwlspc")
+STUDIES = ("pca-svm", "mssa-pnn", "iwlspc", "accuracy", "modes", "skab")
 
 
 def study(
@@ -29,13 +29,14 @@ def study(
         Option(
             metavar="DIR",
             help="The classic files, if not those of the tep extra. For iwlspc, runs in mode1/, mode2/ and "
-            "mode2/test/; any that it lacks are simulated.",
+            "mode2/test/; any that it lacks are simulated. For the others, see docs/accuracy.md "
+            "and docs/modes.md.",
         ),
     ] = None,
     seed: Annotated[int, Option(min=0, max=2**31, help="The same seed gives the same tables.")] = 0,
     jobs: Annotated[int | None, Option(min=1, help="Processes to use.  [default: one for each core]")] = None,
 ) -> None:
-    """Run a paper's experiments again, and print its figures beside ours."""
+    """Run a paper's experiments again, with its figures beside ours, or measure the default model."""
     if (key := name.lower().replace("_", "-")) not in STUDIES:
         raise InputError(f"there is no study {name!r}. Choose from {', '.join(STUDIES)}.")
     if data and not data.is_dir():

@@ -20,7 +20,7 @@ def _rastrigin(x: F64) -> float:
 
 def _ackley(x: F64) -> float:
     return float(
-        20 + np.e - 20 * np.exp(-0.2 * np.sqrt(np.mean(x**2))) - np.exp(np.cos(2 * np.pi * x).mean())
+        20 + np.exp(1) - 20 * np.exp(-0.2 * np.sqrt(np.mean(x**2))) - np.exp(np.cos(2 * np.pi * x).mean())
     )
 
 

@@ -9,10 +9,9 @@ from monitor.errors import InputError
 from monitor.labels import NORMAL
 from monitor.stages.jit import F64
 from tools.commands.simulate import write_run
-from tools.reading import read_runs
-from tools.reading.folders import TABLE_SUFFIXES
 from tools.simulation import simulate
 from tools.studies.setup import Setup
+from tools.studies.validation_runs import runs_in
 from trainers.runs import Run
 
 
@@ -33,7 +32,7 @@ Samples = dict[str, list[F64]]
 
 
 def gather(setup: Setup, labels: Sequence[str]) -> dict[Role, Samples]:
-    runs = {role: _read(setup, role) for role in _ROLES}
+    runs = {role: runs_in(setup.data, role.folder) for role in _ROLES}
     if setup.data and not any(runs.values()):
         raise InputError(f"--data: {setup.data} has no runs in mode1/, mode2/ or mode2/test/.")
     lacking = [
@@ -65,11 +64,6 @@ def _values(run: Run, tags: Sequence[str], label: str) -> F64:
             f"{run.name}: {tags[bad.argmax()]} has missing readings. The study needs whole runs."
         )
     return values
-
-
-def _read(setup: Setup, role: Role) -> list[Run]:
-    paths = sorted((setup.data / role.folder).glob("*")) if setup.data else []
-    return [run for path in paths if path.suffix.lower() in TABLE_SUFFIXES for run in read_runs(path)]
 
 
 def _simulate(setup: Setup, case: tuple[Role, str]) -> Run:

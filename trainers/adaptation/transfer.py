@@ -17,6 +17,7 @@ from trainers.diagnosis import tuning
 from trainers.diagnosis.classifier import Teacher
 from trainers.diagnosis.examples import Example, examples_of
 from trainers.diagnosis.lessons import inputs_of, squashed
+from trainers.diagnosis.selection import every_feature
 from trainers.history import History, Mask
 from trainers.recipes import default
 from trainers.recipes.recipe import Fitted, Job
@@ -61,7 +62,7 @@ def transfer(job: Job, source: History, origin: Stages, unlabelled: Sequence[Run
     teacher = Teacher(
         job.history.tags, job.faults, job.baseline.held_out, job.options.seed, job.progress, True
     )
-    select = partial(select_by_information, source_normal, target_normal) if steps.select else _everything
+    select = partial(select_by_information, source_normal, target_normal) if steps.select else every_feature
     stages, _, lessons, network = replace(teacher, select=select).teach(detector, examples)
     figures |= _expectations(job, stages, examples, {example.fault for example in own})
     if lessons and network and steps.weight:
@@ -77,10 +78,6 @@ def transfer(job: Job, source: History, origin: Stages, unlabelled: Sequence[Run
         figures |= {name: value for name, value in weighted._asdict().items() if name != "stage"}
         figures["features_kept"] = len(stages.classifier.metric.selected)
     return Fitted(stages, default.summary(job, stages, "mutual information, stable between modes"), figures)
-
-
-def _everything(lessons: Any, held_out: Any, seed: int) -> Any:
-    return np.arange(lessons.inputs.shape[1])
 
 
 def _expectations(job: Job, stages: Stages, examples: list[Example], labelled: set[str]) -> dict[str, Any]:

@@ -28,7 +28,7 @@ from trainers.normal.detector import Detector
 _VARIATIONS = 110  # of each fault
 _STEPS_PER_FAULT = 80
 _HIDDEN = 96
-_PATTERNS = 20  # for each class, so that the cost of a sample does not grow with the training set
+PATTERNS = 20  # for each class, so that the cost of a sample does not grow with the training set
 _MEMORY = 0.996
 _SHARPNESS = 1.9
 _MARGINS = {False: 2.1, True: 4.0}  # see `fit_profiles`
@@ -95,7 +95,7 @@ class Teacher:
         network = MetricNetwork(first.inputs, selected, len(named) + 1, _HIDDEN, self.seed)
         network.train(first, steps // 2)
         self.progress("Tuning the PNN's widths by MSSA")
-        tuned = MSSAPNN(budget=300, max_patterns=_PATTERNS, random_state=self.seed)
+        tuned = MSSAPNN(budget=300, max_patterns=PATTERNS, random_state=self.seed)
         widths = tuned.fit(*network.points(first), validation=network.points(tests)).widths_
         figures = self._validate(self._assemble(trial, named, network, first, widths, reach), examples, held)
 
@@ -131,7 +131,7 @@ class Teacher:
         classifier = Classifier(
             np.array([*codes, UNKNOWN_FAULT], np.int32),
             network.freeze(),
-            pnn=PNN(width=widths, max_patterns=_PATTERNS).fit(*network.points(lessons)).freeze(),
+            pnn=PNN(width=widths, max_patterns=PATTERNS).fit(*network.points(lessons)).freeze(),
             memory=_MEMORY,
             sharpness=_SHARPNESS,
         )

@@ -30,6 +30,10 @@ def leading_features(lessons: Lessons) -> NDArray[np.intp]:
     return np.add.outer(channels * np.arange(features.KINDS), sorted(leading)).ravel()
 
 
+def every_feature(lessons: Lessons, held_out: Lessons, seed: int) -> NDArray[np.intp]:
+    return np.arange(lessons.inputs.shape[1])
+
+
 def select_features(lessons: Lessons, held_out: Lessons, seed: int) -> NDArray[np.intp]:
     total = lessons.inputs.shape[1]
     wanted = min(total, max(_FEWEST, min(_MOST, int(_SHARE * total))))

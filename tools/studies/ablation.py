@@ -1,0 +1,81 @@
+"""What each stage of the default model adds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from monitor.model import Model
+from monitor.stages import features, profiles
+from monitor.stages.metric import Metric
+from monitor.stages.pipeline import Stages
+from tools.commands.train import fitted_to
+from tools.studies.setup import Setup
+from tools.studies.tables import Table, frame
+from tools.studies.validation_runs import figures, trained
+from tools.terminal import tell
+from trainers.classifiers.mssa_pnn import MSSAPNN
+from trainers.classifiers.pnn import PNN
+from trainers.diagnosis.classifier import PATTERNS, Teacher
+from trainers.diagnosis.examples import examples_of
+from trainers.diagnosis.lessons import Lessons
+from trainers.diagnosis.selection import every_feature
+from trainers.history import gather
+from trainers.normal.baseline import fit_baseline
+from trainers.options import Options
+from trainers.recipes.default import detector_for
+from trainers.recipes.recipe import Job
+from trainers.runs import Run
+
+_COLUMNS = ["detection", "diagnosis", "diagnosis, the 18", "false positives"]
+
+
+def table(setup: Setup, runs: Sequence[Run], tests: Sequence[Run]) -> Table:
+    options = fitted_to(runs, Options(seed=setup.seed))
+    history = gather(runs, options.cadence, [])
+    job = Job(history, history.faults, fit_baseline(history, []), options, tell, [])
+    detector = detector_for(job)
+    examples = examples_of(history, detector.stages)
+    teacher = Teacher(history.tags, history.faults, job.baseline.held_out, setup.seed, tell)
+    whole, _, lessons, network = teacher.teach(detector, examples)
+    assert lessons and network
+
+    def charted(kinds: list[int]) -> Stages:
+        kept = np.isin(np.arange(features.KINDS), kinds)[:, None]
+        charts = detector.stages.charts
+        return detector.stages._replace(charts=charts._replace(tightness=charts.tightness * kept))
+
+    alone = whole._replace(classifier=whole.classifier._replace(memory=0.0), profiles=profiles.EMPTY)
+    untuned = PNN(width=1.0, max_patterns=PATTERNS).fit(*network.points(lessons)).freeze()
+    variants = {
+        "PCA, calibrated limits": charted([]),
+        "+ residuals of each sample": charted([features.NOW]),
+        "+ running averages": detector.stages,
+        "+ close limits, and MSSA-PNN after LDA": _with_lda(alone, lessons, setup.seed),
+        "+ the learnt metric in place of LDA": alone,
+        "+ memory through an upset": whole._replace(profiles=profiles.EMPTY),
+        "+ profiles: the default": whole,
+        "the default, with every feature": replace(teacher, select=every_feature)
+        .teach(detector, examples)
+        .stages,
+        "the default, with untuned widths": whole._replace(classifier=whole.classifier._replace(pnn=untuned)),
+    }
+    rows = {"PCA, textbook limits": figures(trained(setup, "plain PCA", runs, recipe="pca"), tests)}
+    for name, stages in variants.items():
+        rows[name] = figures(Model(history.tags, history.faults, {"1": stages}, history.cadence), tests)
+    return Table("stages", "What each stage adds, in percent", frame("stages", rows)[_COLUMNS], style=".2f")
+
+
+def _with_lda(stages: Stages, lessons: Lessons, seed: int) -> Stages:
+    selected = stages.classifier.metric.selected
+    x, y = lessons.inputs[::5, selected], lessons.classes[::5]
+    lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.1).fit(x, y)
+    weights = lda.scalings_.T[: y.max()].astype(np.float32)
+    # A linear map, written as the difference of two rectified halves
+    both, same = np.vstack([weights, -weights]), np.eye(len(weights), dtype=np.float32)
+    metric = Metric(
+        selected, np.ascontiguousarray(both), 0 * both[:, 0], np.hstack([same, -same]), 0 * same[0]
+    )
+    pnn = MSSAPNN(budget=300, max_patterns=PATTERNS, random_state=seed).fit(x @ weights.T, y).freeze()
+    return stages._replace(classifier=stages.classifier._replace(metric=metric, pnn=pnn))
