@@ -102,7 +102,7 @@ def make_lessons(
     everything = [signature for signatures in faults for signature in signatures]
     jobs = [*enumerate(faults), *[(len(faults), [])] * _UNKNOWN_JOBS[workshop.borrowed]]
     rows = int(np.clip(_MOST_CELLS // (stage.centres.size * count * len(jobs)), 4, _ROWS))
-    blocks = Parallel(prefer="threads")(
+    blocks = Parallel(-1, prefer="threads")(
         delayed(_teach)(workshop, stage, signatures, everything, count, rows, [*seed, job])
         for job, (number, signatures) in enumerate(jobs)
     )

@@ -71,7 +71,7 @@ def choose_terms(z: F64, breaks: Mask) -> list[Terms]:
     drift = np.resize(doubt(filled(z)).clip(1, _MOST_DRIFT), len(usable))
     prices = np.where(usable, max(2 * np.log(len(usable)), 10.0), np.inf)
     jobs = np.array_split(np.arange(tags, KINDS * tags), -(-tags // _TAGS_PER_JOB))
-    found = Parallel(prefer="threads")(
+    found = Parallel(-1, prefer="threads")(
         delayed(_choose)(covariance, job, tags, prices, drift, len(table), most) for job in jobs
     )
     return [np.array([tag]) for tag in range(tags)] + [terms for job in found for terms in job]
