@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from monitor.memory import pooled
 from monitor.stages import (
     charts,
     classifier,
@@ -93,18 +94,11 @@ def new_work(stages: Stages) -> Work:
     block = np.zeros(stages.charts.centres.shape, np.float32)
     channels, trust, levels = np.zeros((3, len(block[0])), np.float32)
     scratch = classifier.new_scratch(stages.classifier)
-    return Work(
-        z,
-        t2_parts,
-        spe_parts,
-        channels,
-        trust,
-        levels,
-        block.ravel(),
-        block,
-        block[profiles.KINDS].flatten(),
-        scratch,
-    )
+    profile = block[profiles.KINDS].ravel()
+    work = pooled(
+        Work(z, t2_parts, spe_parts, channels, trust, levels, block.ravel(), block[:0], profile, scratch)
+    )[1]
+    return work._replace(features=work.inputs.reshape(block.shape))
 
 
 @glue
@@ -114,13 +108,17 @@ def _start_afresh(state: State) -> None:
 
 
 @glue
-def _detect(stages: Stages, state: State, work: Work, doubted: int, record: Any) -> float:
+def _detect(stages: Stages, state: State, work: Work, doubted: int, flags: U8, record: Any) -> float:
     """Set the score and the PCA statistics. Return the charts' part of the score."""
     episode = state.episode
     if episode[_LENGTH] == 1:
         residuals.drop_spikes(stages.residuals, state.window, work.z)
     residuals.push(stages.residuals, state.window, work.z, doubted)
-    z = state.window.z[: len(work.z)]
+    z = work.z
+    if doubted:  # a mere repeat is kept out of the residuals, but it is still a reading
+        for tag in range(len(z)):
+            last = state.repeats.last[tag]
+            z[tag] = state.window.z[tag] if flags[tag] else quality.standardised(stages.quality, tag, last)
     record.t2, record.spe = pca.statistics(stages.pca, z, work.t2_parts, work.spe_parts)
     record.score = max(record.t2 / stages.pca.t2_limit, record.spe / stages.pca.spe_limit)
     if len(stages.footprints.starts) == 0:
@@ -141,10 +139,10 @@ def _detect(stages: Stages, state: State, work: Work, doubted: int, record: Any)
 
 
 @glue
-def _decide_by_classifier(stages: Stages, state: State, work: Work, record: Any) -> None:
+def _decide_by_classifier(stages: Stages, work: Work, record: Any) -> None:
     """The score is 1 where the likeliest fault is just as likely as normal, allowing for `caution`."""
     for tag in range(len(work.z)):
-        work.inputs[tag] = state.window.z[tag]
+        work.inputs[tag] = work.z[tag]
     classifier.classify(stages.classifier, work.inputs, work.classifier)
     normal = faulty = 0.0
     for at in range(len(stages.classifier.faults)):
@@ -165,7 +163,12 @@ def _diagnose(stages: Stages, state: State, work: Work, worst: float, record: An
     if len(stages.classifier.faults):
         classifier.classify(stages.classifier, work.inputs, work.classifier)
         profiles.doubt(
-            stages.profiles, work.features, work.levels, work.profile, work.classifier.probabilities
+            stages.profiles,
+            work.features,
+            work.trust,
+            work.levels,
+            work.profile,
+            work.classifier.probabilities,
         )
         classifier.carry(
             stages.classifier, state.belief, state.episode[_LENGTH], work.classifier.probabilities
@@ -201,8 +204,8 @@ def _explain(stages: Stages, state: State, work: Work, blamed: int, worst: float
 
 
 @glue
-def _judge(stages: Stages, state: State, work: Work, found: quality.Findings, record: Any) -> None:
-    worst = _detect(stages, state, work, found.doubted, record)
+def _judge(stages: Stages, state: State, work: Work, found: quality.Findings, flags: U8, record: Any) -> None:
+    worst = _detect(stages, state, work, found.doubted, flags, record)
     blamed = -1
     standing = state.condition.counts[condition.FAULT]
     if found.tripped and standing:
@@ -210,7 +213,7 @@ def _judge(stages: Stages, state: State, work: Work, found: quality.Findings, re
         explanation.name(record, standing, state.latest[_CONFIDENCE])
         state.latest[_QUIET] = 0.0
     elif stages.classifier.decides:
-        _decide_by_classifier(stages, state, work, record)
+        _decide_by_classifier(stages, work, record)
     elif record.score > 1:
         blamed = _diagnose(stages, state, work, worst, record)
 
@@ -264,6 +267,6 @@ def advance(
         record.state, record.score, record.t2, record.spe = IS_NO_DATA, np.nan, np.nan, np.nan
         state.window.clean[0] = -1
     else:
-        _judge(stages, state, work, found, record)
+        _judge(stages, state, work, found, flags, record)
     condition.follow_process(delays, state.condition.counts, record)
     condition.follow_data(delays, state.condition, found.bad, found.stuck_tag, flags, record)

@@ -51,7 +51,9 @@ def _leftover(profiles: Profiles, which: int, x: F32) -> float:
 
 
 @step
-def doubt(profiles: Profiles, features: F32, levels: F32, scratch: F32, probabilities: F64) -> None:
+def doubt(
+    profiles: Profiles, features: F32, trust: F32, levels: F32, scratch: F32, probabilities: F64
+) -> None:
     """Move probability to the last class, unknown, from the faults that cannot account for the worst channel,
     and from the likeliest as far as its profile does not fit.
     """
@@ -72,6 +74,9 @@ def doubt(profiles: Profiles, features: F32, levels: F32, scratch: F32, probabil
         for at in range(channels):
             scratch[at], scratch[channels + at] = features[SWING, at], features[SLOW_POWER, at]
         metric.squash(scratch)
+        for at in range(len(scratch)):  # a channel that rests on an estimate is no evidence against a fault
+            sure = trust[at - channels if at >= channels else at] ** 2
+            scratch[at] = sure * scratch[at] + (1 - sure) * profiles.centres[best, at]
         moved = probabilities[best] / (1.0 + np.exp(_STEEPNESS * (1.0 - _leftover(profiles, best, scratch))))
         probabilities[best] -= moved
         probabilities[-1] += moved

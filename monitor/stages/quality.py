@@ -46,6 +46,11 @@ def new_repeats(tags: int) -> Repeats:
 
 
 @step
+def standardised(quality: Quality, tag: int, value: float) -> float:
+    return min(max((value - quality.centre[tag]) / quality.scale[tag], -_FURTHEST), _FURTHEST)
+
+
+@step
 def check(
     quality: Quality, repeats: Repeats, values: F64, in_fault: bool, blamed: int, z: F64, flags: U8
 ) -> Findings:
@@ -67,7 +72,7 @@ def check(
     bad = doubted = 0
     stuck_tag = -1
     for tag in range(len(values)):
-        z[tag] = min(max((values[tag] - quality.centre[tag]) / quality.scale[tag], -_FURTHEST), _FURTHEST)
+        z[tag] = standardised(quality, tag, values[tag])
         flags[tag] = 0
         if not np.isfinite(values[tag]):
             flags[tag] = MISSING

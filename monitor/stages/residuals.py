@@ -15,8 +15,8 @@ from monitor.stages.jit import F32, F64, I32, entry, step
 OWN, STATIC, DYNAMIC = range(3)
 KINDS = 3
 
-# An estimate that stands in for many samples errs the same way in each, and slow averages would add that up.
-LASTING_DOUBT = 30.0
+NO_PAST = 30.0
+"""The doubt in a sample from before the stream began."""
 
 
 class Residuals(NamedTuple):
@@ -29,6 +29,8 @@ class Residuals(NamedTuple):
     offsets: F64
     memory: F64
     """Each tag's correlation with its previous sample."""
+    lasting: F64
+    """The most that a tag's doubt grows: its estimate errs one way for a while, and averages add that up."""
     lags: int
 
 
@@ -99,7 +101,7 @@ def drop_spikes(residuals: Residuals, window: Window, z: F64) -> None:
             leap, usual = abs(window.z[tag] - before), np.sqrt(2.0 * (1.0 - residuals.memory[tag]))
             if leap <= 4.0 * usual:
                 continue
-            if not abs(z[tag] - before) < min(3.0 * usual, 0.5 * leap):
+            if not abs(z[tag] - before) < min(3.0 * usual + 0.1 * leap, 0.5 * leap):
                 return
             if dropping:
                 window.z[tag] = 0.5 * (z[tag] + before)
@@ -115,7 +117,7 @@ def push(residuals: Residuals, window: Window, z: F64, doubted: int) -> None:
     if window.clean[0] < 0:
         for at in range(len(window.z)):
             window.z[at] = 0.0 if np.isnan(z[at % tags]) else z[at % tags]
-            window.error[at], window.doubt[at] = 1.0, LASTING_DOUBT
+            window.error[at], window.doubt[at] = 1.0, NO_PAST
         window.clean[0] = 0
     for at in range(len(window.z) - 1, tags - 1, -1):
         window.z[np.uint32(at)] = window.z[np.uint32(at - tags)]
@@ -136,7 +138,7 @@ def push(residuals: Residuals, window: Window, z: F64, doubted: int) -> None:
     if doubted:
         _estimate(residuals, window, tags)
     for tag in range(tags):
-        window.doubt[tag] = window.error[tag] * min(2.0 * window.absent[tag], LASTING_DOUBT)
+        window.doubt[tag] = window.error[tag] * min(2.0 * window.absent[tag], residuals.lasting[tag])
     window.clean[0] = 0 if doubted else window.clean[0] + 1
 
 

@@ -12,7 +12,7 @@ from monitor.stages.jit import F32
 LENGTH = 450  # samples in a stretch
 _STRETCHES = 48
 _MISMATCH = np.float32(0.12)  # between new normal data and the record, in standard deviations
-_PATTERNS = 12  # of bad readings
+_PATTERNS = 12  # of each kind of bad readings
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,10 @@ class Background:
     def _trusts(self) -> list[F32]:
         """What scattered bad readings, or a dead tag, do to the trust in each channel."""
         rng, trusts = np.random.default_rng(1), []
-        for number in range(_PATTERNS):
-            z = np.where(rng.random((LENGTH, self.tags)) < 0.06 * (number % 3 > 0), np.nan, 0.0)
-            z[:, rng.integers(self.tags)] += np.nan if number % 3 == 0 else 0
-            trusts.append(residuals.of_block(self.stage, z)[1])
+        for tag in rng.permutation(self.tags)[:_PATTERNS]:
+            dead = np.broadcast_to(np.arange(self.tags) == tag, (LENGTH, self.tags))
+            for bad in dead, rng.random(dead.shape) < 0.06:
+                trusts.append(residuals.of_block(self.stage, np.where(bad, np.nan, 0.0))[1])
         return trusts
 
     @cached_property
@@ -71,7 +71,7 @@ class Background:
         """Now and then, a pattern of bad readings."""
         if rng.random() > 0.25:
             return None
-        return self._trusts[rng.integers(_PATTERNS)].take(np.arange(rows), 0, mode="wrap")
+        return self._trusts[rng.integers(len(self._trusts))].take(np.arange(rows), 0, mode="wrap")
 
 
 def blend(rng: Generator, first: F32, second: F32) -> F32:

@@ -100,7 +100,7 @@ def _estimate_onset(stage: residuals.Residuals, z: F64, channels: F32, trust: F3
     guessed = residuals.of_block(stage, np.vstack([np.zeros((stage.lags + 1, z.shape[1])), z[:lags]]))[0][
         -lags:
     ]
-    error = (1 / trust[:lags].clip(1e-12) - 1) / residuals.LASTING_DOUBT
+    error = (1 / trust[:lags].clip(1e-12) - 1) / residuals.NO_PAST
     rising = np.sqrt(np.arange(1, lags + 1) / (lags + 1))[:, None] * channels[lags]
     clear = guessed**2 > 9 * (1 + error)
     channels[:lags] = np.where(trust[:lags] > 0.5, channels[:lags], np.where(clear, guessed, rising))

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from monitor.stages.isolation import Footprints
 from monitor.stages.jit import F32, F64
-from monitor.stages.residuals import DYNAMIC, KINDS, Residuals
+from monitor.stages.residuals import DYNAMIC, KINDS, STATIC, Residuals
 from trainers.history import Mask
 from trainers.normal.regression import stepwise
-from trainers.normal.tails import doubt
+from trainers.normal.tails import dependence, doubt
 
 FOLDS = 5
 _MOST_REGRESSORS = 32
@@ -116,6 +116,9 @@ def fit_residuals(z: F64, breaks: Mask, terms: list[Terms]) -> Fit:
         weights=np.concatenate(weights),
         offsets=np.array(offsets),
         memory=memory.clip(0.0, 0.9995),
+        lasting=(2 * dependence(np.nan_to_num(held_out[:, STATIC * tags : DYNAMIC * tags])))
+        .clip(2, 30)
+        .astype(float),
         lags=lags_for(tags),
     )
     return Fit(stage, held_out)
