@@ -213,3 +213,39 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(tmp_path, form):
             assert "export.csv" in str(error)
         else:
             assert run.values.shape == (len(run.truth), len(run.tags))
+
+
+@pytest.mark.parametrize("tags", [None, ["a", "b"]])
+@pytest.mark.parametrize("between", [{}, {"q": "Good"}])
+def test_tags_with_times_of_their_own_are_refused_for_a_model_too(tmp_path, tags, between):
+    frame = pd.DataFrame({"t1": TIMES, "a": 1.5, **between, "t2": TIMES + pd.Timedelta("1h"), "b": 2.5})
+    with pytest.raises(InputError, match="a column of times for each tag"):
+        read_runs(save(tmp_path, frame), tags=tags)
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"), [(192, 0), (216, 64), (0, 0x80000000), (0, -2144272384), ("0x00000000", "0x40900000")]
+)
+def test_opc_quality_codes_mark_bad_readings(tmp_path, good, bad):
+    rows = long_form().drop(columns="fault").assign(Quality=good)
+    rows.loc[3, "Quality"] = bad
+    expected = VALUES.copy()
+    expected[3, 0] = np.nan
+    np.testing.assert_array_equal(read(tmp_path, rows).values, expected)
+
+
+@pytest.mark.parametrize("heading", ["{} Quality", "{}.Status", "Quality"])
+@pytest.mark.parametrize(("good", "bad"), [(192, 0), ("Good", "Bad")])
+def test_a_wide_tables_quality_columns_mark_bad_readings(tmp_path, heading, good, bad):
+    frame = FRAME.copy()
+    for at, tag in enumerate(TAGS):
+        cells = [bad if row in (at, 9) else good for row in range(30)]
+        frame.insert(2 * at + 2, heading.format(tag), cells, allow_duplicates=True)
+    run, expected = read(tmp_path, frame), VALUES.copy()
+    expected[[0, 1, 2], [0, 1, 2]] = expected[9] = np.nan
+    assert run.tags == TAGS
+    np.testing.assert_array_equal(run.values, expected)
+
+
+def test_a_measured_quality_is_a_tag(tmp_path):
+    assert read(tmp_path, FRAME.assign(**{"level quality": 0.97})).tags == (*TAGS, "level quality")

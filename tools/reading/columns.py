@@ -13,6 +13,7 @@ from monitor.tags import match_tags
 from tools.plants import standard_tag
 from tools.reading.numbers import is_number, read_number
 from tools.reading.options import ReadOptions
+from tools.reading.quality import find_qualities
 from tools.reading.stamps import is_clock, is_stamp
 from tools.reading.table import Table
 
@@ -68,6 +69,8 @@ class Columns:
     """Where a table holds many runs: its fault, run and sample numbers."""
     counters: list[int] = field(default_factory=list)
     """Row numbers and elapsed times."""
+    qualities: dict[int, int] = field(default_factory=dict)
+    """Each tag's column of quality, where it has one."""
     rest: list[int] = field(default_factory=list)
 
 
@@ -99,6 +102,8 @@ def find_columns(table: Table, options: ReadOptions, tags: Sequence[str] = ()) -
     found.counters = [
         at for at in free if at not in taken and (at in timing or _is_counter(names[at], table.examples[at]))
     ]
+    found.qualities = find_qualities(table, found.rest)
+    taken |= set(found.qualities.values())
     found.rest = [at for at in found.rest if at not in taken and at not in found.counters]
     return found
 
@@ -122,12 +127,7 @@ def _find_time(table: Table, free: Sequence[int], wanted: str | None) -> TimeCol
         raise InputError(f"has no column {wanted!r} for --time-column. It has {listing(names)}")
     clocks = (at for at in order if mostly(is_clock, examples[at]))
     dated = [at for at in chosen if mostly(is_stamp, examples[at])]
-    if (
-        len(dated) > 1
-        and 2 * len(dated) == len(free)
-        and any(examples[at] != examples[dated[0]] for at in dated)
-        and dated == list(free[::2])
-    ):
+    if _before_each_tag(table, sorted(dated)) and any(examples[at] != examples[dated[0]] for at in dated):
         raise InputError(
             "has a column of times for each tag, and they differ. Export it with one time for each row, "
             "or as rows of time, tag and value."
@@ -152,6 +152,19 @@ def _find_time(table: Table, free: Sequence[int], wanted: str | None) -> TimeCol
                 f"Write times like 2026-01-31 14:05:00, or do without them: --ignore {names[at]!r}"
             )
     return None
+
+
+def _before_each_tag(table: Table, dated: Sequence[int]) -> bool:
+    """Whether columns come in groups of a time, a reading, and perhaps a quality or a blank."""
+    plain = map(plain_name, table.names)
+    width = sum(name != "mode" and not _LIKE_LABEL.fullmatch(name) for name in plain)
+    return (
+        len(dated) > 1
+        and (step := dated[1] - dated[0]) in (2, 3)
+        and list(dated) == list(range(dated[0], dated[-1] + 1, step))
+        and 1 < width - dated[-1] <= step
+        and any(mostly(is_number, table.examples[at + 1]) for at in dated[1:])
+    )
 
 
 def _numbers(cells: Sequence[str]) -> list[float]:

@@ -14,6 +14,7 @@ from tools.plants import standard_tag
 from tools.reading.columns import Columns, mostly, plain_name
 from tools.reading.numbers import Numbers, is_number
 from tools.reading.options import ReadOptions
+from tools.reading.quality import Quality
 from tools.reading.rows import sample_rows
 from tools.reading.table import LINE, Table, check_width, frame_table
 from tools.reading.times import Clock, Stamps, Zone
@@ -23,7 +24,6 @@ _TAG = re.compile(
 )
 _VALUE = re.compile(r"(tag|numeric|measured)?(value|val|reading|measurement|wert|messwert|valor|valeur)")
 _QUALITY = re.compile(r"(opc|data)?(quality|status)(code)?")
-_BAD_QUALITY = r"(?i)^\s*(bad|uncertain|questionable)"
 _ID = re.compile(r"\d+(\.0)?")
 _MOST_NUMBER_COLUMNS = 5  # such as a tag's number, its value, quality and range
 _HOLD = 3  # of a tag's usual intervals, after which its last reading is stale
@@ -103,6 +103,7 @@ def _readings(
     if columns.time is None and not columns.counters:
         raise InputError("has a row for each reading, but no times to group them by. Give --time-column")
     clock = Clock(table, columns.time, options) if columns.time else None
+    quality = None if long.quality is None else Quality(long.quality)
     pieces = []
     first: dict[str, str] = {}  # each tag's first spelling
     for chunk in table.chunks(()):
@@ -115,9 +116,8 @@ def _readings(
         if np.isnan(stamps.seconds).any():  # to hear of stamps that cannot be read
             numbers = Numbers("point", "").read(chunk, [long.value])
             sample_rows(chunk, table.names, numbers, stamps.seconds, clock.text if clock else None, notify)
-        if long.quality is not None:
-            bad = chunk[str(long.quality)].cast(pl.String).str.contains(_BAD_QUALITY).fill_null(False)
-            value = value.clone().scatter(bad.arg_true(), None)
+        if quality:
+            value = quality.good(chunk, long.value)
         spelled = {
             name: first.setdefault(
                 name.casefold(), standard_tag(name.removesuffix(".0") if _ID.fullmatch(name) else name)

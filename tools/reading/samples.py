@@ -16,6 +16,7 @@ from monitor.labels import NORMAL, canonical_label
 from tools.reading.columns import Columns
 from tools.reading.numbers import Numbers, unit_in_cells
 from tools.reading.options import ReadOptions
+from tools.reading.quality import Quality
 from tools.reading.rows import sample_rows
 from tools.reading.table import LINE, Table
 from tools.reading.times import Clock, Stamps, Zone
@@ -84,6 +85,7 @@ def _pieces(
         "," in cell for at in sources for cell in table.examples[at]
     )
     units = {str(at): unit for at in sources if (unit := unit_in_cells(table.examples[at]))}
+    qualities = {at: Quality(own) for at, own in columns.qualities.items()}
     for chunk in table.chunks(sources if plain else ()):
         if units:
             chunk = chunk.with_columns(
@@ -94,6 +96,9 @@ def _pieces(
         stamps = clock.read(chunk) if clock else Stamps(np.zeros(len(chunk)), np.zeros(len(chunk), bool))
         times, lines = stamps.seconds if clock else None, chunk[LINE].to_numpy()
         keep = sample_rows(chunk, table.names, values, times, clock.text if clock else None, notify)
+        if qualities:  # only now, since a row of bad readings is still a sample
+            chunk = chunk.with_columns(quality.good(chunk, at) for at, quality in qualities.items())
+            values = numbers.read(chunk, sources)
         samples = Run(
             name,
             tuple(tags),
