@@ -3,11 +3,17 @@
 import json
 from dataclasses import replace
 
+import msgspec
 import pytest
 
+from monitor.errors import InputError
 from monitor.model import Model
+from monitor.plant import Plant
 from tests.files.saving import as_frame, faultwatch, save, verdict_table
 from tests.plants import toy_run
+from tools.commands.train import fitted_to
+from tools.reading import ReadOptions, read_adaptation
+from trainers import Options
 
 CONFIG = """
 seed = 3
@@ -107,3 +113,30 @@ def test_adapt_adds_a_mode_in_which_normal_running_is_normal(tmp_path, toy_model
     assert "winter" in done.stderr and not done.stdout
     table = verdict_table(succeeds("score", new, shifted(8)).stdout)[100:]
     assert set(table["mode"]) == {"winter"} and (table.state == "normal").mean() > 0.9
+
+
+@pytest.mark.parametrize(
+    "modes", [["light"] * 30 + ["Heavy"] * 20, ["light", *[""] * 29, "heavy", *[""] * 19]]
+)
+def test_adapt_takes_only_the_new_modes_samples(tmp_path, toy_model, modes):
+    run = toy_run(3, 50)
+    files = [save(tmp_path, as_frame(run).assign(mode=modes))]
+    (normal,), _, _ = read_adaptation(files, [], [], toy_model, "heavy", ReadOptions())
+    assert normal.times.tolist() == run.times[30:].tolist()
+    with pytest.raises(InputError, match="names only light"):
+        read_adaptation(files, [], [], toy_model, "medium", ReadOptions())
+
+
+def test_train_says_what_to_do_with_a_controllers_mode_column(tmp_path):
+    path = save(tmp_path, as_frame(toy_run(0, 400)).assign(Mode=["AUTO"] * 390 + ["MAN"] * 10))
+    done = faultwatch("train", path, "-o", tmp_path / "plant.model", "--recipe", "PCA")
+    assert done.returncode == 2 and "--ignore mode" in done.stderr
+
+
+def test_a_faults_description_follows_its_label_and_a_misspelt_one_is_reported(capsys):
+    plant = msgspec.convert(
+        {"faults": {"Leak": {"description": "seal"}, "leek": {"description": "x"}}}, Plant
+    )
+    options = fitted_to([toy_run(0, 50, "leak", start=20)], Options(plant=plant))
+    assert "seal" in options.plant.describe_fault("leak")
+    assert capsys.readouterr().err == "The plant description has a fault leek, which is not in the files\n"

@@ -150,7 +150,7 @@ def test_fault_21_is_described_only_where_the_plant_is_known():
 def test_files_for_adaptation(tmp_path, toy_model):
     path, notices = save(tmp_path, as_frame(toy_run(3, 600, "leak", 200, 250))), []
     normal, unlabelled, known = read_adaptation(
-        [path], [path], [path], toy_model, ReadOptions(), notices.append
+        [path], [path], [path], toy_model, "2", ReadOptions(), notices.append
     )
     assert [len(run) for run in normal] == [200, 350] and "50 samples" in notices[0]
     assert set(unlabelled[0].truth) == {""} and set(known[0].truth) == {"normal", "leak"}

@@ -38,7 +38,7 @@ def adapt(
     model = Model.load(model_file)
     files = [training_files(paths or ()) for paths in (normal, unlabelled, labelled)]
     check_output(output, [path for paths in files for path in paths])
-    runs = read_adaptation(files[0], files[1], files[2], model, reading)
+    runs = read_adaptation(files[0], files[1], files[2], model, mode.strip(), reading)
     adapted = adaptation.adapt(model, mode.strip(), runs[0], runs[1], runs[2], seed, tell)
     adapted.save(output)
     tell(f"\n{adaptation_summary(adapted, mode.strip())}\n\nWrote {output}")

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from monitor.errors import InputError
 from monitor.labels import NORMAL, UNLABELLED, canonical_label
+from monitor.model import Model
 from monitor.plant import Plant
 from monitor.tags import match_tags
 from tools.cluster import spread_over
@@ -42,9 +43,11 @@ def train(
     reading: ReadOptions,
 ) -> None:
     """Train a model on a plant's history. Normal data alone gives a detector; labelled faults are named."""
+    if false_positive_rate is not None and not 0 < false_positive_rate < 0.5:
+        raise InputError("--false-positive-rate: give a share between 0 and 0.5, such as 0.01 for 1%")
     options = _options(
         config,
-        recipe=recipe,
+        recipe=recipe and recipe.lower(),
         seed=seed,
         false_positive_rate=false_positive_rate,
         components=components,
@@ -56,10 +59,20 @@ def train(
     runs = read_history(paths, reading)
     tell(_census(runs))
     with spread_over(scheduler):
-        model = training.train(runs, fitted_to(runs, options), tell)
+        model = _trained(runs, fitted_to(runs, options))
     model.save(output)
     model.stream().update({})  # compiles the engine now, if need be, and not when a daemon starts
     tell(f"\n{training_summary(model)}\n\nWrote {output}")
+
+
+def _trained(runs: Sequence[Run], options: Options) -> Model:
+    try:
+        return training.train(runs, options, tell)
+    except InputError as error:
+        if str(error).startswith("in mode "):
+            hint = "If the column `mode` is not the operating mode, add --ignore mode"
+            raise InputError(f"{error} {hint}") from None
+        raise
 
 
 def fitted_to(runs: Sequence[Run], options: Options) -> Options:
@@ -70,10 +83,17 @@ def fitted_to(runs: Sequence[Run], options: Options) -> Options:
     for name in names:
         if name not in found.values():
             tell(f"The plant description has a tag {name}, which is not in the files")
+    labels = {label.casefold(): label for run in runs for label in set(run.truth)}
+    faults = {}
+    for name, fault in own.faults.items():
+        label = canonical_label(name)
+        if label.casefold() not in labels:
+            tell(f"The plant description has a fault {name}, which is not in the files")
+        faults[labels.get(label.casefold(), label)] = fault
     plant = Plant(
         own.name or bundled.name,
         bundled.tags | {tag: own.tags[name] for tag, name in found.items()},
-        bundled.faults | {canonical_label(label): fault for label, fault in own.faults.items()},
+        bundled.faults | faults,
     )
     untimed_te = is_tennessee_eastman(tags) and all(run.times is None for run in runs)
     return replace(options, plant=plant, cadence=options.cadence or (TE_CADENCE if untimed_te else None))

@@ -53,6 +53,7 @@ def read_adaptation(
     unlabelled: Paths,
     labelled: Paths,
     model: "Model",
+    mode: str,
     options: ReadOptions,
     notify: Callable[[str], None] = tell,
 ) -> tuple[list[Run], list[Run], list[Run]]:
@@ -65,6 +66,7 @@ def read_adaptation(
     for slip in unused_periods(options, used, calm + unknown + known):
         notify(slip)
     _check_not_empty(calm + known, options)
+    calm, unknown, known = _in_mode(mode, [calm, unknown, known], notify)
     for run in calm:
         if others := (run.truth != NORMAL).sum():
             notify(f"{run.name}: leaving out {others:,} samples that are not labelled normal")
@@ -72,6 +74,30 @@ def read_adaptation(
     if not calm:
         raise InputError("--normal: its files hold no normal samples. Give faults with --labelled")
     return calm, [replace(run, labels=np.full(len(run), UNLABELLED, dtype=object)) for run in unknown], known
+
+
+def _in_mode(mode: str, groups: list[list[Run]], notify: Callable[[str], None]) -> list[list[Run]]:
+    """Leave out what a `mode` column gives to other modes, which would blur the new one's normal."""
+    cells = (name for runs in groups for run in runs if run.modes is not None for name in run.modes)
+    named = {name.casefold(): name for name in dict.fromkeys(cells) if name}
+    if len(named) < 2:
+        return groups
+    if mode.casefold() not in named:
+        raise InputError(
+            f"--mode {mode}: the files' column `mode` names only {listing(list(named.values()))}. "
+            "Choose one of those or, if the column is not the operating mode, add --ignore mode"
+        )
+
+    def own(run: Run) -> list[Run]:
+        if run.modes is None or not run.modes.any():
+            return [run]
+        announced = np.maximum.accumulate(np.where(run.modes != "", np.arange(len(run)), 0))
+        keep = np.array([name.casefold() == mode.casefold() for name in run.modes[announced]])
+        if not keep.all():
+            notify(f"{run.name}: leaving out {(~keep).sum():,} samples that are not in mode {mode}")
+        return stretches(run, keep)
+
+    return [[part for run in runs for part in own(run)] for runs in groups]
 
 
 def _read_for(model: "Model", paths: Paths, options: ReadOptions, **how: Any) -> list[Run]:
