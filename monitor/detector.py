@@ -52,16 +52,17 @@ class RiverDetector(base.AnomalyDetector):
             self._stream.restore(before)
 
     def _advance(self, x: Mapping[Any, Any], t: Time) -> Verdict:
-        if x and not self._seen_data:
+        if len(x) and not self._seen_data:
             self._check_names(x)
         return self._stream.update(x, t)
 
     def _check_names(self, x: Mapping[Any, Any]) -> None:
         """The wrong feature names would otherwise score 0 for ever."""
-        if all(at is None for at in match_tags(self.model.tags, list(map(str, x)))):
+        names = [str(name) for name, _ in x.items()]
+        if all(at is None for at in match_tags(self.model.tags, names)):
             raise InputError(
                 f"no feature is named like one of the model's tags: it has {self.model.tags[0]!r}, "
-                f"and the sample has {next(iter(x))!r}. `compose.Renamer` can rename them."
+                f"and the sample has {names[0]!r}. `compose.Renamer` can rename them."
             )
 
     def __repr__(self) -> str:

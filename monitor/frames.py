@@ -51,12 +51,28 @@ def _values(frame: pd.DataFrame, model: "Model") -> NDArray[np.float64]:
         if at is not None:
             if names.count(names[at]) > 1:
                 raise InputError(f"the frame has several columns named {names[at]}. Keep one.")
-            values[tag] = pd.to_numeric(frame.iloc[:, at], errors="coerce").to_numpy(float, na_value=np.nan)
+            values[tag] = _numbers(frame.iloc[:, at])
     return values.T
+
+
+def _numbers(cells: "pd.Series[Any]") -> NDArray[np.float64]:
+    """A word is a bad reading, but a number with a comma was misread when the frame was made."""
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
+    if cells.dtype.kind == "O":
+        words = cells[np.isnan(numbers)].dropna().astype(str)
+        commas = words[words.str.fullmatch(r"\s*[-+]?[\d.]+,[\d.,]+\s*")]
+        if 2 * len(commas) > len(cells):
+            raise InputError(
+                f"the column {cells.name} holds text such as {commas.iloc[0]!r}. "
+                "Read the file with pandas' decimal=',' or thousands=','."
+            )
+    return numbers
 
 
 def _times(cells: Any, is_column: bool) -> pd.DatetimeIndex:
     """Take datetimes, ISO 8601 text or epoch seconds. A time with no zone is UTC."""
+    if isinstance(cells.dtype, pd.PeriodDtype):
+        cells = pd.PeriodIndex(cells).to_timestamp()
     if cells.dtype.kind == "M":
         return pd.DatetimeIndex(pd.to_datetime(cells, utc=True))
     numeric = cells.dtype.kind in "iuf"

@@ -3,6 +3,7 @@ import math
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from river import anomaly, checks, compose, datasets
 
@@ -97,3 +98,7 @@ def test_the_feature_mode_announces_the_mode(toy_model):
         assert detector.verdict_one(SAMPLES[0] | {"mode": mode}).mode == "1"
     with pytest.raises(InputError, match="mode"):
         detector.score_one(SAMPLES[0] | {"mode": "startup"})
+
+
+def test_a_row_of_a_frame_is_a_sample(toy_model):
+    assert play(RiverDetector(toy_model), map(pd.Series, SAMPLES)) == streamed(toy_model)

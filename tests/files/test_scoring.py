@@ -87,3 +87,15 @@ def test_a_frame_that_does_not_suit_the_model_is_refused(toy_model, run):
     with pytest.raises(InputError, match="resample"):
         toy_model.score(as_frame(run)[::5])
     assert toy_model.score(as_frame(run)[:0]).empty
+
+
+def test_a_frame_may_be_indexed_by_periods(toy_model):
+    frame = as_frame(toy_run(5, 20)).drop(columns="fault").set_index("time").tz_localize(None)
+    assert toy_model.score(frame.to_period("s")).time.tolist() == toy_model.score(frame).time.tolist()
+
+
+def test_a_frame_of_unread_decimal_commas_is_refused(toy_model):
+    frame = as_frame(toy_run(5, 20))
+    frame["flow"] = frame["flow"].astype(str).str.replace(".", ",")
+    with pytest.raises(InputError, match="decimal=','"):
+        toy_model.score(frame)
