@@ -31,6 +31,7 @@ _RAISED = 2.2  # a power that a white channel seldom reaches
 _OPTIMISM = 40.0  # regressors were chosen on the whole record, so held-out residuals are still a little small
 _MISFIT = 300.0  # and errors in their weights wander slowly, which looks like persistence
 _CLOSE_MISFIT = 20.0
+_LONG_RECORD = 2500  # beyond this, what wanders is the plant's nonlinearity, which more data does not cure
 
 # Allowances for a drifting tag, which will go beyond what the record shows
 _OWN_DRIFT = 60.0  # standard deviations, at most
@@ -77,7 +78,7 @@ def fit_charts(baseline: Baseline, others: F64, rate: float) -> Limits:
     def limits_from(base: F64, misfit: float) -> F64:
         limits = np.maximum(base[:, None] * widening, _HEADROOM * reached)
         limits[:PERSISTENCE] = np.hypot(limits[:PERSISTENCE], slack / spreads[:PERSISTENCE])
-        limits[PERSISTENCE] += (misfit / rows + slack**2) / spreads[PERSISTENCE]
+        limits[PERSISTENCE] += (misfit / min(rows, _LONG_RECORD) + slack**2) / spreads[PERSISTENCE]
         limits[PERSISTENCE, : DYNAMIC * tags] = np.inf  # only the dynamic channels are white
         return limits * stats.norm.isf(RARE * rate / _REFERENCE_RATE) / stats.norm.isf(RARE)
 
