@@ -32,7 +32,7 @@ class Limits(NamedTuple):
     spe: float
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     tags: tuple[str, ...]
     faults: tuple[str, ...]
@@ -45,8 +45,13 @@ class Model:
     delays: AlarmDelays = field(default_factory=AlarmDelays)
     record: dict[str, Any] = field(default_factory=dict)
     """What it was trained on and how, its stages, and its validation figures, as plain data."""
-    source: dict[str, Any] = field(default_factory=dict, repr=False)
+    source: dict[str, Any] = field(default_factory=dict)
     """A bounded set of labelled training samples, from which a new mode is adapted."""
+
+    def __repr__(self) -> str:
+        return (
+            f"<Model {self.id}: {len(self.tags)} tags, {len(self.faults)} faults, modes {list(self.modes)}>"
+        )
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Model":

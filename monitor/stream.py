@@ -73,9 +73,11 @@ class Stream:
 
     def update(self, sample: Mapping[str, Any], time: Time = None, mode: str | None = None) -> Verdict:
         """Judge the next sample, a map from tags to readings. `mode`, or the sample's, announces the mode."""
+        if type(sample) is not dict:  # a defaultdict, for one, would invent the tags that it lacks
+            if not hasattr(sample, "keys"):
+                raise InputError(f"a sample maps tags to readings, and this is a {type(sample).__name__}")
+            sample = dict(sample)
         try:
-            if type(sample) is not dict:  # a defaultdict, for one, would invent the tags that it lacks
-                sample = dict(sample)
             self._fill(self._values, 0, *self._pick(sample))
         except (KeyError, TypeError, struct.error):
             self._values[0] = readings(self.model.tags, sample)

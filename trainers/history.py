@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,10 +52,10 @@ class History:
     @cached_property
     def normal(self) -> tuple[F64, Mask]:
         """The settled normal samples, end to end, and where one does not follow on from the one before."""
-        settled = [_settled(run) for run in self.runs]
-        stride = -(-sum(int(rows.sum()) for rows in settled) // _MOST_NORMAL)
+        calm = [settled(run) for run in self.runs]
+        stride = -(-sum(int(rows.sum()) for rows in calm) // _MOST_NORMAL)
         values, breaks, seen = [], [], 0
-        for run, rows in zip(self.runs, settled, strict=True):
+        for run, rows in zip(self.runs, calm, strict=True):
             count = seen + np.cumsum(rows)
             seen += int(rows.sum())
             rows &= count // _PIECE % max(stride, 1) == 0
@@ -63,7 +64,7 @@ class History:
         return np.vstack(values), np.concatenate(breaks)
 
 
-def _settled(run: Run) -> Mask:
+def settled(run: Run) -> Mask:
     """Normal samples that hold a reading and do not closely follow a fault."""
     normal = run.truth == NORMAL
     faulty = np.flatnonzero(~normal & (run.truth != UNLABELLED))
@@ -71,6 +72,11 @@ def _settled(run: Run) -> Mask:
     last_fault[faulty] = faulty
     since = np.arange(len(run)) - np.maximum.accumulate(last_fault)
     return normal & (since > _AFTERMATH) & np.isfinite(run.values).any(axis=1)
+
+
+def census(runs: Sequence[Run]) -> list[dict[str, Any]]:
+    """For a model's record: each run's name, and its labelled samples."""
+    return [{"name": run.name, "samples": int(np.sum(run.truth != UNLABELLED))} for run in runs]
 
 
 def require_normal(history: History) -> None:
@@ -98,7 +104,7 @@ def gather(runs: Sequence[Run], cadence: float | None, notes: list[str]) -> Hist
     history = History(tuple(tags), [run.with_tags(tags) for run in runs], cadence)
     require_normal(history)
     history = with_usable_labels(_with_usable_tags(history, notes), notes)
-    if gaps := sum(int(history.breaks(run)[1:].sum()) for run in history.runs):
+    if gaps := sum(int((history.breaks(run) & (run.truth != UNLABELLED))[1:].sum()) for run in history.runs):
         notes.append(f"Gaps in time: {gaps}. No sample is compared with one from before a gap.")
     return history
 
@@ -116,7 +122,7 @@ def _with_usable_tags(history: History, notes: list[str]) -> History:
     finite = [np.where(np.isfinite(run.values), run.values, np.nan) for run in history.runs if len(run)]
     highest = np.fmax.reduce([np.fmax.reduce(values) for values in finite])
     constant = ~empty & (highest == np.fmin.reduce([np.fmin.reduce(values) for values in finite]))
-    for which, why in ((empty, "mostly empty in normal running"), (constant, "constant")):
+    for which, why in ((empty, "text, or mostly empty in normal running"), (constant, "constant")):
         if which.any():
             names = [history.tags[at] for at in np.flatnonzero(which)]
             notes.append(f"Tags left out as {why}: {listing(names)}.")

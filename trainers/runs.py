@@ -1,13 +1,16 @@
 """A run: one unbroken record of a unit, as the trainers take it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.labels import NORMAL
+from monitor.errors import InputError
+from monitor.labels import NORMAL, canonical_label
 from monitor.tags import match_tags
+from monitor.times import to_seconds
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,30 @@ class Run:
     """Canonical labels (see `monitor.labels`). None means that the whole run is normal."""
     modes: NDArray[np.object_] | None = None
     """The announced operating mode of each sample, or an empty string."""
+
+    def __post_init__(self) -> None:
+        """Take lists, data frames, dates and labels as users hold them."""
+        try:
+            values = np.asarray(self.values, np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"{self.name}: values must be numbers, with NaN for a bad reading ({error})"
+            ) from None
+        fields = {
+            "tags": tuple(map(str, self.tags)),
+            "values": values,
+            "times": None if self.times is None else _seconds(self.times),
+            "labels": None if self.labels is None else _texts(self.labels, canonical_label),
+            "modes": None if self.modes is None else _texts(self.modes, str),
+        }
+        for name, value in fields.items():
+            object.__setattr__(self, name, value)
+        lengths = {len(part) for part in (self.times, self.labels, self.modes) if part is not None}
+        if values.shape[1:] != (len(self.tags),) or lengths - {len(values)}:
+            raise InputError(
+                f"{self.name}: values must be samples by {len(self.tags)} tags, with one time, label and "
+                "mode for each sample, or none"
+            )
 
     def __len__(self) -> int:
         return len(self.values)
@@ -49,3 +76,24 @@ class Run:
             if source is not None:
                 values[:, column] = self.values[:, source]
         return replace(self, tags=tuple(tags), values=values)
+
+
+def _seconds(times: Any) -> NDArray[np.float64]:
+    given = np.asarray(times)
+    return (
+        given.astype(np.float64, copy=False)
+        if given.dtype.kind in "fiu"
+        else np.array([*map(to_seconds, times)])
+    )
+
+
+def _texts(cells: Any, spelling: Callable[[str], str]) -> NDArray[np.object_]:
+    """None and NaN become empty text."""
+    given = np.asarray(cells, dtype=object)
+
+    def text(cell: Any) -> str:
+        return "" if cell is None or str(cell) in ("nan", "<NA>") else spelling(str(cell))
+
+    if all(isinstance(cell, str) and text(cell) == cell for cell in set(given)):
+        return given
+    return np.array([*map(text, given)], dtype=object)

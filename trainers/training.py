@@ -5,14 +5,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 from threadpoolctl import threadpool_limits
 
 from monitor.errors import InputError
 from monitor.labels import NORMAL, UNLABELLED
 from monitor.model import Model
 from trainers.adaptation import adapt
-from trainers.history import gather
+from trainers.history import census, gather
 from trainers.normal.baseline import fit_baseline
+from trainers.normal.review import own_alarms
 from trainers.options import Options
 from trainers.recipes import RECIPES
 from trainers.recipes.recipe import Job
@@ -30,6 +32,11 @@ def train(
     Where the runs announce several modes, the one with most faulty samples is trained, and the rest adapted.
     """
     options = options or Options()
+    options = structs.replace(options, recipe=options.recipe.lower().replace("_", "-"))
+    if not isinstance(runs, Sequence) or not all(isinstance(run, Run) for run in runs):
+        raise InputError(
+            "train takes a list of runs, such as [Run(name, frame.columns, frame, frame.index)]."
+        )
     if options.recipe not in RECIPES:
         raise InputError(f"there is no recipe {options.recipe!r}. Choose from {', '.join(RECIPES)}.")
     (first, own), *others = _by_mode(runs, options.mode).items()
@@ -39,7 +46,7 @@ def train(
             model = adapt(model, mode, [], (), its_runs, options.seed, progress)
         except InputError as error:
             raise InputError(f"in mode {mode}, {error}") from None
-    return model
+    return replace(model, record=model.record | {"trained_on": census(runs)})
 
 
 def _by_mode(runs: Sequence[Run], default: str) -> dict[str, list[Run]]:
@@ -73,6 +80,7 @@ def _train_mode(runs: Sequence[Run], mode: str, options: Options, progress: Call
     with threadpool_limits(1):  # sums then run in one order, so the model's id does not depend on the cores
         job = Job(history, history.faults, fit_baseline(history, notes), options, progress, notes)
         fitted = RECIPES[options.recipe](job)
+    notes += own_alarms(history, fitted.stages)
     return Model(
         tags=history.tags,
         faults=history.faults,
@@ -84,7 +92,6 @@ def _train_mode(runs: Sequence[Run], mode: str, options: Options, progress: Call
             "recipe": options.recipe,
             "seed": options.seed,
             "false_positive_rate": options.false_positive_rate,
-            "trained_on": [{"name": run.name, "samples": len(run)} for run in runs],
             "stages": fitted.summary,
             "validation": fitted.validation,
             "notes": notes,

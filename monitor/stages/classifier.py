@@ -92,7 +92,8 @@ def classify(classifier: Classifier, inputs: F32, scratch: Scratch) -> None:
     if len(classifier.lspc.coefficients):
         lspc.posteriors(classifier.lspc, scratch.point, scratch.kernels, scratch.second)
         for at in range(len(out)):
-            out[at] += classifier.lspc_share * (scratch.second[at] - out[at])
+            first = out[at] if len(classifier.pnn.starts) else 0.0
+            out[at] = first + classifier.lspc_share * (scratch.second[at] - first)
 
 
 @step

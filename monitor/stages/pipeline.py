@@ -24,6 +24,8 @@ GAP = 1.7
 """Samples further apart than this many cadences have a gap between them."""
 _LONG_GAP = 200.0  # cadences, after which the averages describe another day
 _LONE_SAMPLE = 0.5  # the chance that one abnormal sample by itself is a fault at all
+# A process fault can also move just one tag, and only examples of it can rule that out.
+_SENSOR_IF_TAUGHT, _SENSOR_IF_UNTAUGHT = 0.95, 0.6
 _STUCK_SCORE = 4.0
 _STUCK_CONFIDENCE = 0.99
 
@@ -180,6 +182,7 @@ def _diagnose(stages: Stages, state: State, work: Work, worst: float, record: An
         return -1
     tag, probability = isolation.blame(stages.footprints, state.moments, work.levels, worst)
     if tag >= 0:
+        probability *= _SENSOR_IF_TAUGHT if len(stages.classifier.faults) else _SENSOR_IF_UNTAUGHT
         explanation.name(record, len(stages.patience) - len(work.z) + tag, record.confidence * probability)
     return tag
 

@@ -1,6 +1,8 @@
+import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from monitor import InputError
@@ -68,3 +70,22 @@ def test_a_drifting_tag_does_not_alarm_for_going_on_drifting():
 def test_a_fault_that_was_not_taught_is_unknown(toy_model):
     called = score_run(toy_model, toy_run(5, fault="hunting")).called[200:]
     assert np.mean(called == "unknown") > 0.9
+
+
+def test_a_run_takes_a_data_frame_with_its_dates_and_labels():
+    run = toy_run(0, 300)
+    frame = pd.DataFrame(run.values, pd.to_datetime(run.times, unit="s"), TAGS)
+    framed = Run(run.name, frame.columns, frame, frame.index, [0] * 299 + [None])
+    assert framed.times.tolist() == run.times.tolist()
+    assert set(framed.labels) == {"normal", ""}
+    assert train([framed]).record["trained_on"] == [{"name": run.name, "samples": 299}]
+    with pytest.raises(InputError, match="list of runs"):
+        train(frame)
+    with pytest.raises(InputError, match="samples by 2 tags"):
+        Run("short", ["a", "b"], frame)
+
+
+def test_it_says_where_its_own_normal_data_would_alarm():
+    run = toy_run(0, 3000)
+    run.values[1000:1020, 2] += 500
+    assert re.search(r"normal_0 rows 100\d to 10[2-5]\d", " ".join(train([run]).record["notes"]))

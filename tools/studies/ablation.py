@@ -6,11 +6,13 @@ from dataclasses import replace
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from monitor.labels import NORMAL
 from monitor.model import Model
 from monitor.stages import features, profiles
 from monitor.stages.metric import Metric
 from monitor.stages.pipeline import Stages
 from tools.commands.train import fitted_to
+from tools.studies.robustness import sensor_faults
 from tools.studies.setup import Setup
 from tools.studies.tables import Table, frame
 from tools.studies.validation_runs import figures, trained
@@ -29,6 +31,7 @@ from trainers.recipes.recipe import Job
 from trainers.runs import Run
 
 _COLUMNS = ["detection", "diagnosis", "diagnosis, the 18", "false positives"]
+_SENSORS = "sensor errors named"
 
 
 def table(setup: Setup, runs: Sequence[Run], tests: Sequence[Run]) -> Table:
@@ -52,19 +55,24 @@ def table(setup: Setup, runs: Sequence[Run], tests: Sequence[Run]) -> Table:
         "PCA, calibrated limits": charted([]),
         "+ residuals of each sample": charted([features.NOW]),
         "+ running averages": detector.stages,
-        "+ close limits, and MSSA-PNN after LDA": _with_lda(alone, lessons, setup.seed),
-        "+ the learnt metric in place of LDA": alone,
+        "+ close limits, selection, metric and PNN": alone,
         "+ memory through an upset": whole._replace(profiles=profiles.EMPTY),
         "+ profiles: the default": whole,
+        "the default, with LDA for its metric": _with_lda(whole, lessons, setup.seed),
         "the default, with every feature": replace(teacher, select=every_feature)
         .teach(detector, examples)
         .stages,
         "the default, with untuned widths": whole._replace(classifier=whole.classifier._replace(pnn=untuned)),
     }
     rows = {"PCA, textbook limits": figures(trained(setup, "plain PCA", runs, recipe="pca"), tests)}
+    normal = [run for run in tests if (run.truth == NORMAL).all()]
     for name, stages in variants.items():
-        rows[name] = figures(Model(history.tags, history.faults, {"1": stages}, history.cadence), tests)
-    return Table("stages", "What each stage adds, in percent", frame("stages", rows)[_COLUMNS], style=".2f")
+        model = Model(history.tags, history.faults, {"1": stages}, history.cadence)
+        rows[name] = figures(model, tests)
+        if normal:
+            rows[name][_SENSORS] = sensor_faults(model, normal, setup.seed).ours["right tag"].iloc[:-1].mean()
+    ours = frame("stages", rows)[_COLUMNS + [_SENSORS] * bool(normal)].fillna(0.0)
+    return Table("stages", "What each stage adds, in percent", ours, style=".2f")
 
 
 def _with_lda(stages: Stages, lessons: Lessons, seed: int) -> Stages:

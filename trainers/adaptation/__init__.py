@@ -15,6 +15,7 @@ from monitor.verdict import FIRST_FAULT
 from trainers.adaptation.transfer import Steps, transfer
 from trainers.history import History, mostly_empty, require_normal, with_usable_labels
 from trainers.normal.baseline import fit_baseline
+from trainers.normal.review import own_alarms
 from trainers.options import Options
 from trainers.recipes import RECIPES
 from trainers.recipes.papers import adapt_iwlspc
@@ -55,6 +56,7 @@ def adapt(
         baseline = fit_baseline(history, notes, origin.quality.scale)
         job = Job(history, model.faults, baseline, options, progress, notes)
         fitted = _fit(job, model, origin, [run.with_tags(model.tags) for run in unlabelled], steps)
+    notes += own_alarms(history, fitted.stages)
     _note_trust(model, origin, fitted, notes)
     report = {
         "source_mode": model.names.modes[0],
@@ -127,7 +129,7 @@ def _note_trust(model: Model, origin: Stages, fitted: Fitted, notes: list[str]) 
     if changed := [tag for tag, r in zip(model.tags, ratios, strict=True) if max(r, 1 / r) > _CHANGED_NOISE]:
         notes.append(
             f"These tags vary over {_CHANGED_NOISE:g} times more, or less, than in the source mode: "
-            f"{listing(changed)}. Faults that act through them may be misnamed."
+            f"{listing(changed)}." + " Faults that act through them may be misnamed." * bool(model.faults)
         )
     if (size := fitted.validation.get("effective_sample_size")) is not None:
         count = fitted.validation["weighted_samples"]

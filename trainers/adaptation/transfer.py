@@ -87,7 +87,7 @@ def _expectations(job: Job, stages: Stages, examples: list[Example], labelled: s
         job.notes.append(f"These faults will probably be missed in this mode: {listing(faint, 30)}.")
     if unseen := [fault for fault in job.faults if fault not in labelled and fault not in faint]:
         job.notes.append(
-            f"No run of this mode shows {len(unseen)} of the faults, so their names are carried over and "
-            "have not been checked here. Trust the alarm more than the name, and add labelled runs later."
+            f"Names carried over, which no run of this mode has checked: {listing(unseen)}. "
+            "Trust the alarm more than the name, and add labelled runs as they come."
         )
     return {"expected_detection": float(np.mean(list(expected.values())))}

@@ -77,7 +77,7 @@ def fit_baseline(history: History, notes: list[str], fallback_scale: F64 | None 
         if count:
             notes.append(f"{what} in the normal data: {count}. They were left out of the fits.")
     if count := int(np.sum(outliers | wild.any(axis=1))):
-        notes.append(f"Outliers in the normal data: {count} samples. They do not widen the limits.")
+        notes.append(f"Outliers in the normal data: {count}. They do not widen the limits.")
     z = filled(z[np.isnan(z).mean(axis=1) <= 0.5])
     _note_redundancy(history.tags, z, fit.stage, notes)
     return Baseline(stage, fit.stage, z, _without_holes(fit.held_out))

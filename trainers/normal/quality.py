@@ -9,6 +9,7 @@ from trainers.history import Mask
 _WILD = 9.0  # robust standard deviations
 _RESTLESS = 0.05  # the share of repeats below which a tag counts as never standing still
 _MOST_BAD = 0.3  # share of the tags
+_CHANCE = 5  # repeats in a row that rounding can give
 _NEVER = 1 << 30
 
 MOST_OUTLIERS = 0.025
@@ -33,7 +34,7 @@ def fit_quality(values: F64, fallback_scale: F64) -> Quality:
         restless[tag] = np.mean(repeats > 0) < _RESTLESS and np.mean(repeats) < 1
         longest = np.sort(repeats)[-2:]
         # One freeze of a tag that otherwise always moves was a mishap, not its habit.
-        frozen_after[tag] = 2 * longest[0 if restless[tag] else -1] + 3
+        frozen_after[tag] = 2 * longest[0 if restless[tag] and longest[0] <= _CHANCE else -1] + 3
     return Quality(
         centre=np.nanmean(values, axis=0),
         scale=np.where(constant, fallback_scale, np.nanstd(values, axis=0, ddof=1)),
