@@ -113,7 +113,7 @@ def score_run(model: Model, run: Run) -> ScoredRun:
 
 def seen_in_training(model: Model, runs: Iterable[Run]) -> list[str]:
     """The names of the runs that the model's record lists too."""
-    trained_on = {(run["name"], run["samples"]) for run in model.record.get("trained_on", ())}
+    trained_on = {(run["name"], run["rows"]) for run in model.record.get("trained_on", ())}
     return list(dict.fromkeys(run.name for run in runs if (run.name, len(run)) in trained_on))
 
 

@@ -75,8 +75,10 @@ def settled(run: Run) -> Mask:
 
 
 def census(runs: Sequence[Run]) -> list[dict[str, Any]]:
-    """For a model's record: each run's name, and its labelled samples."""
-    return [{"name": run.name, "samples": int(np.sum(run.truth != UNLABELLED))} for run in runs]
+    """For a model's record: each run's name, its rows, and how many of them are labelled samples."""
+    return [
+        {"name": run.name, "rows": len(run), "samples": int(np.sum(run.truth != UNLABELLED))} for run in runs
+    ]
 
 
 def require_normal(history: History) -> None:

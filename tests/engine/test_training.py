@@ -78,7 +78,7 @@ def test_a_run_takes_a_data_frame_with_its_dates_and_labels():
     framed = Run(run.name, frame.columns, frame, frame.index, [0] * 299 + [None])
     assert framed.times.tolist() == run.times.tolist()
     assert set(framed.labels) == {"normal", ""}
-    assert train([framed]).record["trained_on"] == [{"name": run.name, "samples": 299}]
+    assert train([framed]).record["trained_on"] == [{"name": run.name, "rows": 300, "samples": 299}]
     with pytest.raises(InputError, match="list of runs"):
         train(frame)
     with pytest.raises(InputError, match="samples by 2 tags"):

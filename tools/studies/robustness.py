@@ -96,7 +96,7 @@ def dead_tags(model: Model, normal: Sequence[Run]) -> Table:
     for tag in model.tags:
         runs = [run.with_tags([other for other in model.tags if other != tag]) for run in normal]
         shares.append(100 * (evaluate(model, runs).false_positives or 0))
-    rows = {"mean": {"false positives": np.mean(shares)}, "worst": {"false positives": max(shares)}}
+    rows = {"mean": {"false positives": float(np.mean(shares))}, "worst": {"false positives": max(shares)}}
     return Table(
         "dead", "Normal runs with one tag dead, in percent", frame("over the tags", rows), style=".2f"
     )

@@ -13,7 +13,7 @@ from monitor.model import Model
 from monitor.stages.pipeline import Stages
 from monitor.verdict import FIRST_FAULT
 from trainers.adaptation.transfer import Steps, transfer
-from trainers.history import History, mostly_empty, require_normal, with_usable_labels
+from trainers.history import History, census, mostly_empty, require_normal, with_usable_labels
 from trainers.normal.baseline import fit_baseline
 from trainers.normal.review import own_alarms
 from trainers.options import Options
@@ -61,7 +61,7 @@ def adapt(
     report = {
         "source_mode": model.names.modes[0],
         "seed": seed,
-        "trained_on": [{"name": run.name, "samples": len(run)} for run in (*normal, *unlabelled, *labelled)],
+        "trained_on": census([*normal, *unlabelled, *labelled]),
         **fitted.validation,
         "notes": notes,
     }
