@@ -4,33 +4,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.signal import lfilter
 
 from trainers.runs import Run
 
 TIMES = 10
+_MEMORY = 0.8
+_SETTLING = 50
 
 
-def widened(run: Run, normal: Sequence[Run], seed: int) -> Run:
-    """The run beside nine other plants in normal running. Each plays the normal record from another point."""
-    rng, record = np.random.default_rng(seed), np.vstack([one.values for one in normal])
-    record = np.vstack([record, record[::-1]])
-    rows = np.arange(len(run))
-    others = [record.take(rows + rng.integers(len(record)), 0, mode="wrap") for _ in range(TIMES - 1)]
-    tags = [f"P{plant}_{tag}" for plant in range(TIMES) for tag in run.tags]
-    values = np.hstack([run.values, *others])
-    values[:, len(run.tags) :] += _noise(rng, record, TIMES - 1, len(run))
-    return replace(run, tags=tuple(tags), values=values)
+def widened(run: Run, normal: Run, seed: int) -> Run:
+    """The run beside nine made-up plants, whose tags have the means and covariance of `normal`."""
+    rng, centre = np.random.default_rng(seed), normal.values.mean(axis=0)
+    shocks = rng.multivariate_normal(0 * centre, np.cov(normal.values.T), (TIMES - 1, _SETTLING + len(run)))
+    others = centre + lfilter([np.sqrt(1 - _MEMORY**2)], [1, -_MEMORY], shocks, axis=1)[:, _SETTLING:]
+    tags = tuple(f"P{plant}_{tag}" for plant in range(TIMES) for tag in run.tags)
+    return replace(run, tags=tags, values=np.hstack([run.values, *others]))
 
 
-def lengthened(runs: Sequence[Run]) -> list[Run]:
+def lengthened(runs: Sequence[Run], normal: Run) -> list[Run]:
     """Every run ten times, with a little new noise."""
-    rng = np.random.default_rng(0)
+    rng, noise = np.random.default_rng(0), 0.01 * normal.values.std(axis=0)
     return [
-        replace(run, values=run.values + _noise(rng, runs[0].values, 1, len(run)))
+        replace(run, values=run.values + noise * rng.normal(size=run.values.shape))
         for run in runs
         for _ in range(TIMES)
     ]
-
-
-def _noise(rng: np.random.Generator, normal: np.ndarray, copies: int, rows: int) -> np.ndarray:
-    return 0.01 * np.tile(normal.std(axis=0), copies) * rng.normal(size=(rows, copies * normal.shape[1]))

@@ -79,9 +79,12 @@ class Suite:
 
     def tenfold(self) -> Iterator[Row]:
         """Call after `usual`."""
-        yield from self._trained("ten times the rows", larger.lengthened(self._history), self._tests)
+        yield from self._trained(
+            "ten times the rows", larger.lengthened(self._history, self._normal[-1]), self._tests
+        )
         runs = [
-            larger.widened(run, self._normal, seed) for seed, run in enumerate([*self._history, *self._tests])
+            larger.widened(run, self._normal[-1], seed)
+            for seed, run in enumerate([*self._history, *self._tests])
         ]
         yield from self._trained("520 tags", runs[: len(self._history)], runs[len(self._history) :: 3])
         folder, path, run = self._folder, self._path, self._normal[-1]
