@@ -23,7 +23,7 @@ from monitor.verdict import IS_FAULT, IS_NO_DATA, IS_NORMAL, NO_FAULT, UNKNOWN_F
 GAP = 1.7
 """Samples further apart than this many cadences have a gap between them."""
 _LONG_GAP = 200.0  # cadences, after which the averages describe another day
-_LONE_SAMPLE = 0.5  # the chance that one abnormal sample by itself is a fault at all
+_FIRST_DOUBT = 0.5  # one abnormal sample may be no fault at all, and a fault's start is like many others'
 # A process fault can also move just one tag, and only examples of it can rule that out.
 _SENSOR_IF_TAUGHT, _SENSOR_IF_UNTAUGHT = 0.95, 0.6
 _STUCK_SCORE = 4.0
@@ -230,8 +230,8 @@ def _judge(stages: Stages, state: State, work: Work, found: quality.Findings, fl
 
     record.state = IS_NORMAL if record.fault == NO_FAULT else IS_FAULT
     if record.state == IS_FAULT:
-        if state.episode[_LENGTH] == 0 and not stages.classifier.decides:
-            explanation.discount(record, _LONE_SAMPLE)
+        if not stages.classifier.decides and not found.tripped:
+            explanation.discount(record, 1.0 - _FIRST_DOUBT / (1 + state.episode[_LENGTH]))
         _explain(stages, state, work, blamed, worst, record)
         state.latest[_SCORE], state.latest[_CONFIDENCE] = record.score, record.confidence
     state.episode[_LAST_FAULT] = record.fault
