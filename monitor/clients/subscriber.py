@@ -133,7 +133,9 @@ class Subscriber(Client):
                     raise
                 if self.connected:
                     self.connected = False
-                    self._on_notice(f"Lost the daemon, so no alarm can arrive: {error} Still trying.")
+                    self._on_notice(
+                        f"No contact with the daemon, so no alarm can arrive: {error} Still trying."
+                    )
                 time.sleep(0.1)
                 continue
             if not self.connected:

@@ -228,7 +228,7 @@ def test_systemd_hears_of_readiness_and_a_subscriber_of_the_end(tmp_path, toy_mo
     subscriber = Subscriber(daemon.address, timeout=2.5, on_notice=notices.append)
     with subscriber, pytest.raises(Unavailable):
         subscriber.poll()
-    assert "Lost the daemon" in notices[0]
+    assert "No contact with the daemon" in notices[0]
     assert [json.loads(line)["message"] for line in daemon.log.read_text().splitlines()] == [
         "ready",
         "stopped",

@@ -1,6 +1,7 @@
 """`faultwatch replay`."""
 
 import math
+import threading
 import uuid
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +18,8 @@ from tools.reading import ReadOptions, read_runs
 from tools.replay import play, sample_times
 from tools.terminal import printable, tell
 from tools.wording import one_line
+
+_SILENT_SECONDS = 3
 
 
 @reads_files(labels=False)
@@ -45,7 +48,14 @@ def replay(
         raise InputError(f"{file}: there is no such file. Check the path.")
     stem = one_line(Path(file.name.removesuffix(".gz")).stem)[: MAX_NAME - 20]
     with Operator(address, key=key, server_key=server_key, timeout=timeout) as daemon:
-        model = daemon.describe(unit or stem)
+        waiting = threading.Timer(
+            _SILENT_SECONDS, tell, [f"No answer yet from {address}. Waiting up to {timeout:g} s."]
+        )
+        waiting.start()
+        try:
+            model = daemon.describe(unit or stem)
+        finally:
+            waiting.cancel()
         runs = read_runs(
             file, reading, tags=model["tags"], cadence=model["cadence"], labels=False, notify=tell
         )
