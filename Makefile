@@ -27,7 +27,7 @@ lock: .venv/bin/uv
 	.venv/bin/python -m pip install --quiet uv
 
 .venv/demo: pyproject.toml requirements.lock | .venv/bin/uv
-	$(UV) --editable ".[tep]"
+	$(UV) --compile-bytecode --editable ".[tep]"
 	touch $@
 
 .venv/dev: pyproject.toml requirements.lock | .venv/bin/uv
