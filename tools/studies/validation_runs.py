@@ -5,7 +5,10 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
+import numpy as np
+
 from monitor.errors import InputError
+from monitor.labels import NORMAL
 from monitor.model import Model
 from tools.commands.train import fitted_to
 from tools.reading import read_runs
@@ -13,7 +16,7 @@ from tools.reading.folders import TABLE_SUFFIXES
 from tools.studies.classic import classic_run
 from tools.studies.setup import Setup
 from tools.terminal import tell
-from trainers.evaluation import evaluate
+from trainers.evaluation import score_run, summarise
 from trainers.options import Options
 from trainers.runs import Run
 from trainers.training import train
@@ -52,7 +55,13 @@ def trained(setup: Setup, what: str, runs: Sequence[Run], **options: Any) -> Mod
 
 def figures(model: Model, runs: Sequence[Run]) -> dict[str, float]:
     """In percent. False positives are the normal runs' or, with none, those of the fault runs' starts."""
-    found = evaluate(model, runs)
+    scored = [score_run(model, run) for run in runs]
+    found = summarise(model, scored)
+    firsts = [
+        one.verdicts[int(rows[0])].alarm_fault == one.truth[rows[0]]
+        for one in scored
+        if len(rows := np.flatnonzero(one.raised & ~np.isin(one.truth, [NORMAL, *FAINT])))
+    ]
     clear = [one for fault, one in found.faults.items() if fault not in FAINT]
     normal = found.normal_runs if found.normal_runs.runs else found.fault_runs
     return {
@@ -62,5 +71,6 @@ def figures(model: Model, runs: Sequence[Run]) -> dict[str, float]:
         "false positives": 100 * (normal.false_positives or 0),
         "false alarms in 30 days": normal.false_alarms_per_30_days or 0.0,
         "alarms per run, the 18": fmean(one.alarms_per_run for one in clear),
+        "first name right, the 18": 100 * fmean(firsts or [0]),
         "delay, the 18": float(median(one.samples if one.delay is None else one.delay for one in clear)),
     }
