@@ -30,7 +30,7 @@ def event_line(event: Event) -> str:
     ]
     if any(notes):
         text += f" [{', '.join(str(note) for note in notes if note)}]"
-    return one_line(f"{_moment(event.time)}  {event.unit or 'daemon'}  {about}  {text}")
+    return one_line(f"#{event.seq}  {_moment(event.time)}  {event.unit or 'daemon'}  {about}  {text}")
 
 
 def alarm_table(alarms: Sequence[Alarm]) -> str:
@@ -39,7 +39,7 @@ def alarm_table(alarms: Sequence[Alarm]) -> str:
         notes = [
             alarm.fault and alarm.suspects and f"suspects: {', '.join(alarm.suspects)}",
             alarm.label and f"labelled {alarm.label}",
-            alarm.acknowledged_by and f"acknowledged by {alarm.acknowledged_by}",
+            alarm.acknowledged_by and not alarm.needs_ack and f"acknowledged by {alarm.acknowledged_by}",
             alarm.shelved_until
             and f"shelved until {_moment(alarm.shelved_until)} by {alarm.shelved_by}: {alarm.shelved_reason}",
         ]

@@ -86,7 +86,7 @@ class Connection(Client):
             raise Unavailable(f"{self.address} refused the handshake. Check --key and --server-key.")
         raise Unavailable(
             f"no daemon answered at {self.address} within {timeout:g} s. "
-            "Start one with `faultwatch serve`, or check --address."
+            "Start one with `faultwatch serve`, wait if it is still starting, or check --address."
         )
 
     def _await(self, number: int, seconds: float) -> dict[str, Any] | None:

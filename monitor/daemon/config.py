@@ -126,4 +126,4 @@ def _parse(path: Path) -> Config:
     except OSError as error:
         raise InputError(f"{path}: cannot read the configuration: {error.strerror}") from None
     except (ValueError, msgspec.ValidationError) as error:
-        raise InputError(f"{path}: {error}. docs/daemon.md lists the settings.") from None
+        raise InputError(f"{path}: {error}. docs/daemon.md and docs/alarms.md list the settings.") from None

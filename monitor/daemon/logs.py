@@ -23,9 +23,10 @@ class JsonLines(logging.Formatter):
 def start_logging(level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonLines())
-    log.addHandler(handler)
-    log.setLevel(level.upper())
-    log.propagate = False
+    whole = logging.getLogger("faultwatch")
+    whole.addHandler(handler)
+    whole.setLevel(level.upper())
+    whole.propagate = False
 
 
 def log_event(event: Event) -> None:

@@ -114,7 +114,9 @@ def test_subscribe_prints_for_a_person_and_resumes_from_its_position(daemon, tmp
     lines += faultwatch("subscribe", "--no-follow", *flags).splitlines()
     assert "RAISED" in first
     assert "suspects: " in first
-    assert [line.split()[2].lower() for line in lines] == [e["kind"] for e in events_of(daemon, "resumed")]
+    assert [(line.split()[0], line.split()[3].lower()) for line in lines] == [
+        (f"#{e['seq']}", e["kind"]) for e in events_of(daemon, "resumed")
+    ]
 
 
 @pytest.mark.skipif(not find_spec("bibmon"), reason="needs the tep extra")

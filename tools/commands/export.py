@@ -41,6 +41,7 @@ def export(
         raise InputError(f"-o: {output} exists already. Choose another name, or remove it.")
     names = dict(map(_naming, label or ()))
     with Operator(address, key=key, server_key=server_key) as daemon:
+        daemon.hello()  # fails quickly where there is no daemon
         after = None if start is None else to_seconds(start) - 1e-6
         pages = daemon.samples(unit, after, end)
         if (first := next(pages, None)) is None:
