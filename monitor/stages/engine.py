@@ -7,6 +7,7 @@ from typing import Any
 
 from numba import types
 from numba.experimental import structref
+from numba.extending import intrinsic
 
 from monitor.stages import explanation, pipeline
 from monitor.stages.jit import F64, U8, entry, step
@@ -22,6 +23,7 @@ class Engine(structref.StructRefProxy):
 
 
 structref.define_proxy(Engine, _EngineType, ["parts"])
+_intrinsic: Any = intrinsic  # its own annotations do not fit its use as a decorator
 
 
 @entry
@@ -29,9 +31,20 @@ def bind(stages: Any, delays: Any, state: Any, work: Any, mode: int, cadence: fl
     return Engine((stages, delays, state, work, mode, cadence))
 
 
+@_intrinsic
+def _borrow_parts(_: Any, engine: Any) -> Any:
+    """`engine.parts` for a step. An entry would count a reference to each array, at every call."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        fields = structref._Utils(context.subtarget(enable_nrt=True), builder, engine)
+        return fields.get_data_struct(arguments[0]).parts
+
+    return engine.field_dict["parts"](engine), generate
+
+
 @step
-def _loop(parts: Any, values: F64, times: F64, records: Any, flags: U8) -> None:
-    stages, delays, state, work, mode, cadence = parts
+def _loop(engine: Any, values: F64, times: F64, records: Any, flags: U8) -> None:
+    stages, delays, state, work, mode, cadence = _borrow_parts(engine)
     for row in range(len(values)):
         pipeline.advance(
             stages, delays, state, work, mode, cadence, values[row], times[row], records[row], flags[row]
@@ -41,7 +54,7 @@ def _loop(parts: Any, values: F64, times: F64, records: Any, flags: U8) -> None:
 @entry
 def run(engine: Any, values: F64, times: F64, records: Any, flags: U8) -> None:
     """Judge a block of samples. A block of one is the live case."""
-    _loop(engine.parts, values, times, records, flags)
+    _loop(engine, values, times, records, flags)
 
 
 @entry
