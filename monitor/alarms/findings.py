@@ -31,7 +31,7 @@ class Findings:
         return Finding(
             category=category,
             message=self.plant.describe_fault(fault),
-            priority=self.priorities.get(fault) or self._priority(category),
+            priority=self.priority("process", fault),
             fault=fault,
             confidence=verdict.confidence if verdict.fault == fault else dict(verdict.candidates).get(fault),
             suspects=verdict.suspects,
@@ -54,7 +54,7 @@ class Findings:
         return Finding(
             category="data",
             message=f"{what}: {named}" if tags else what,
-            priority=self._priority("data"),
+            priority=self.priority("data"),
             suspects=tags,
             evidence=tuple(self._suspect(tag) for tag in tags[:_NAMED_TAGS]),
         )
@@ -64,21 +64,22 @@ class Findings:
             f"Samples come every {interval:.4g} s, but the model was trained on one every {cadence:.4g} s, "
             "so its verdicts cannot be trusted. Send samples at the model's cadence, or retrain."
         )
-        return Finding(category="data", message=message, priority=self._priority("cadence"))
+        return Finding(category="data", message=message, priority=self.priority("cadence"))
 
     def silence(self, seconds: float) -> Finding:
         message = f"No sample for {seconds:g} s: the unit is not being monitored"
-        return Finding(category="data", message=message, priority=self._priority("silence"))
+        return Finding(category="data", message=message, priority=self.priority("silence"))
 
     def drift(self, mode: str) -> Finding:
         message = (
             f"The model has aged: normal running in mode {mode} scores higher than it did. "
             "Consider retraining on recent data."
         )
-        return Finding(category="system", message=message, priority=self._priority("drift"))
+        return Finding(category="system", message=message, priority=self.priority("drift"))
 
-    def _priority(self, key: str) -> Priority:
-        return self.priorities.get(key, DEFAULT_PRIORITIES[key])
+    def priority(self, condition: str, fault: str | None = None) -> Priority:
+        key = "sensor" if fault and fault.startswith(SENSOR_PREFIX) else condition
+        return self.priorities.get(fault or key) or self.priorities.get(key, DEFAULT_PRIORITIES[key])
 
     def _suspect(self, tag: str, observed: float | None = None, expected: float | None = None) -> Suspect:
         about = self.plant.tags.get(tag, Tag())

@@ -1,6 +1,6 @@
 """One unit's verdicts, turned into the conditions on its board."""
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from monitor.alarms.cadence import Cadence
 from monitor.alarms.drift import Drift
@@ -55,6 +55,13 @@ class Watch(Struct):
     def change_model(self, model_id: str) -> None:
         self.board.model_id = model_id
         self.cadence, self.drift, self.aged_mode, self.agreed = Cadence(), {}, None, None
+
+    def reprioritise(self, out: Outbox, findings: Findings) -> None:
+        """Give active alarms the priorities that new settings call for."""
+        for condition, alarm in self.board.alarms.items():
+            priority = findings.priority(condition, alarm.fault)
+            if alarm.cleared is None and priority != alarm.priority:
+                self.board.activate(out, condition, structs.replace(alarm, priority=priority), None)
 
     def _watch_drift(self, verdict: Verdict) -> None:
         if self.board.service != "running":

@@ -37,6 +37,13 @@ class Site:
         self._require_models(self.profiles, journal.unit_names())
         for name in journal.unit_names():
             self._revive(name)
+        with suppress(Refused), self.transaction() as out:  # the daemon must start even on a full disk
+            for name, unit in self.units.items():
+                seq = out.last_seq
+                unit.state.watch.reprioritise(out, unit.profile.findings)
+                if out.last_seq != seq:
+                    self.touched.add(name)
+                    unit.save()
 
     @contextmanager
     def transaction(self) -> Iterator[Outbox]:
@@ -118,6 +125,7 @@ class Site:
             for name, unit in self.units.items():
                 self.touched.add(name)
                 unit.adopt(profiles.find(name) or unit.profile)
+                unit.state.watch.reprioritise(out, unit.profile.findings)
                 unit.save()
         self.config, self.profiles = config, profiles
 

@@ -209,6 +209,20 @@ def test_a_standing_alarm_carries_over_to_another_model(bench, other_model, how)
     assert cleared.time > "2026-01-01T15:00"
 
 
+@pytest.mark.parametrize("how", ["reload", "restart"])
+def test_a_new_priority_reaches_a_standing_alarm_once(bench, how):
+    settings = 'alarms.priorities.leak = "high"'
+    bench.play(0, 200)
+    with bench.site.changing("pump") as (out, board):
+        board.acknowledge(out, board.active("process"), "night-shift", "", None)
+    before = len(bench.events())
+    bench.site.reconfigure(bench.config(settings), "engineer") if how == "reload" else bench.crash(settings)
+    bench.crash(settings)
+    bench.play(200, 250)
+    assert [(e.kind, e.priority) for e in bench.events()[before:] if e.unit] == [("updated", "high")]
+    assert [(a.priority, a.state) for a in bench.site.standing()] == [("high", "unacknowledged")]
+
+
 def test_new_delays_take_effect_without_touching_the_scores(bench, undisturbed):
     bench.play(0, 140)
     bench.crash("alarms.on_delay = 30")
