@@ -97,6 +97,8 @@ def test_an_operator_lists_acknowledges_shelves_and_exports(daemon, tmp_path):
     assert np.allclose(exported.values, run.values, rtol=1e-14)
     assert np.array_equal(exported.times, run.times)
     assert (exported.labels == run.labels).mean() > 0.97
+    one_day = faultwatch("export", "novel", "--start", "2026-01-01", "--end", "2026-01-01", *at)
+    assert one_day.count("2026-01-01T") == min(len(run), 480)
     assert "exists already" in faultwatch("export", "novel", "-o", tmp_path / "novel.csv", *at, expect=2)
 
 

@@ -12,9 +12,9 @@ from monitor.clients.operator import Operator
 from monitor.errors import InputError
 from monitor.labels import canonical_label
 from monitor.protocol import DEFAULT_ADDRESS
-from monitor.times import to_seconds
 from tools.commands.client_flags import Address, Key, ServerKey
 from tools.export import Labeller, write_csv
+from tools.reading.periods import bound_seconds
 from tools.terminal import tell
 
 
@@ -25,7 +25,7 @@ def export(
         Path | None, Option("-o", "--output", metavar="CSV", help="A new file. Default: standard output.")
     ] = None,
     start: Annotated[str | None, Option(metavar="TIME", help="ISO 8601, in UTC unless it says.")] = None,
-    end: Annotated[str | None, Option(metavar="TIME")] = None,
+    end: Annotated[str | None, Option(metavar="TIME", help="The same. A date is its whole day.")] = None,
     label: Annotated[
         list[str] | None,
         Option(
@@ -42,8 +42,8 @@ def export(
     names = dict(map(_naming, label or ()))
     with Operator(address, key=key, server_key=server_key) as daemon:
         daemon.hello()  # fails quickly where there is no daemon
-        after = None if start is None else to_seconds(start) - 1e-6
-        pages = daemon.samples(unit, after, end)
+        after = None if start is None else bound_seconds(start, False) - 1e-6
+        pages = daemon.samples(unit, after, None if end is None else bound_seconds(end, True))
         if (first := next(pages, None)) is None:
             raise InputError(f"the daemon holds no samples of {unit} for that time. Check --start and --end.")
         labeller = Labeller(daemon.history(unit, None), names)

@@ -74,12 +74,13 @@ def _inside(run: Run, period: Period, zone: str | None) -> NDArray[np.bool_]:
                 f"has no times, so give the period {_text(period)} as row numbers, such as 0..399"
             )
         else:
-            places, limit = run.times, _moment(text, is_end, zone)
+            places, limit = run.times, bound_seconds(text, is_end, zone)
         inside &= places <= limit if is_end else places >= limit
     return inside
 
 
-def _moment(text: str, is_end: bool, zone: str | None) -> float:
+def bound_seconds(text: str, is_end: bool, zone: str | None = None) -> float:
+    """A period's start or end, in epoch seconds. A date is its whole day."""
     try:
         if len(text) == len("2026-01-31"):
             moment = datetime.combine(date.fromisoformat(text), time())
