@@ -38,10 +38,9 @@ def classic_faults(setup: Setup) -> Sequence[int]:
 
 
 def classic_history(setup: Setup) -> list[Run]:
-    return [
-        classic_run(None, 0, test=True),
-        *(classic_run(None, fault) for fault in (0, *classic_faults(setup))),
-    ]
+    """In the order in which `train` takes the folder."""
+    normal = classic_run(None, 0), classic_run(None, 0, test=True)
+    return [*normal, *(classic_run(None, fault) for fault in classic_faults(setup))]
 
 
 def classic_tests(setup: Setup) -> list[Run]:
