@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from monitor.errors import InputError
+from tools.extras import missing_extra
 
 _CONNECT_SECONDS = 10
 
@@ -17,9 +18,7 @@ def spread_over(scheduler: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError(
-            '--scheduler needs Dask. In the faultwatch checkout, run: pip install ".[dask]"'
-        ) from None
+        raise missing_extra("--scheduler", "dask") from None
     from joblib import parallel_config
 
     try:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from monitor.errors import InputError
 from monitor.labels import NORMAL
+from tools.extras import missing_extra
 from trainers.runs import Run
 
 MODES = range(1, 7)
@@ -77,11 +78,8 @@ class _ClosedLoop:
         try:
             from tep_studio import RickerMultiLoopController, TennesseeEastmanProcess
             from tep_studio.simulation.modes import mode_setpoints
-        except ImportError as error:
-            raise InputError(
-                f"the simulator is not installed ({error}). "
-                'In the checkout, run `pip install ".[simulate]"`, which needs a C compiler.'
-            ) from None
+        except ImportError:
+            raise missing_extra("the simulator, which is built with a C compiler,", "simulate") from None
         self.trip: str | None = None
         self._setpoints = {n: mode_setpoints(f"mode{n}") for n in MODES}
         self._process = TennesseeEastmanProcess()

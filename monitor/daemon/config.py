@@ -1,5 +1,6 @@
 """The daemon's TOML file. Paths in it are relative to the file."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -73,11 +74,15 @@ class Console(Section, frozen=True):
 
 
 class Webhook(Section, frozen=True):
-    url: Annotated[str, Meta(pattern=r"^https?://[^\s/@]+(/[!-~]*)?$")]
+    url: str
     headers: dict[Annotated[str, Meta(pattern=r"^[\w-]+$")], Annotated[str, Meta(pattern=r"^[ -~]*$")]] = {}
     kinds: frozenset[str] | None = None
     min_priority: Priority | None = None
     timeout_seconds: Annotated[float, Meta(gt=0, le=600)] = 10
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"https?://[^\s/@]+(/[!-~]*)?", self.url):
+            raise ValueError("a webhook's url must be like https://host/path, with any login in its headers")
 
 
 class Config(Section, frozen=True):

@@ -208,7 +208,9 @@ class Server:
             self.site.reconfigure(config, by)
         except Exception as error:  # whatever is wrong with the new, the old must go on
             log.error("the reload was refused", extra={"fields": {"error": str(error), "by": by}})
-            raise InputError(f"{error} The daemon goes on with its old models and settings.") from None
+            raise InputError(
+                f"{str(error).rstrip('.')}. The daemon goes on with its old models and settings."
+            ) from None
         self.door.members = members
         self.couriers.configure()
 

@@ -13,11 +13,11 @@ from typer import Argument, Exit, Option
 
 from monitor.clients.operator import Operator
 from monitor.clients.publisher import Publisher
-from monitor.errors import InputError
 from monitor.protocol import DEFAULT_ADDRESS
 from tools.bridge.config import load_config
 from tools.bridge.spool import MOST_SAMPLES, Spool
 from tools.commands.client_flags import Address, Key, ServerKey
+from tools.extras import missing_extra
 from tools.terminal import printable, table, tell
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def bridge(
 ) -> None:
     """Feed a daemon from an OPC UA server, on the model's cadence. The bridge only reads."""
     if find_spec("asyncua") is None:
-        raise InputError('the bridge needs asyncua. In the checkout, run `pip install ".[opcua]"`.')
+        raise missing_extra("the bridge", "opcua")
     config = load_config(file)
     from tools.bridge.relay import Relay
     from tools.bridge.sampler import Sampler

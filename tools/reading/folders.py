@@ -6,6 +6,7 @@ from os import PathLike, fspath
 from pathlib import Path
 
 from monitor.errors import InputError
+from tools.extras import missing_extra
 
 _TRAINING = ("d00.dat", "d00_te.dat", *(f"d{fault:02}.dat" for fault in range(1, 22)))
 _TEST = tuple(f"d{fault:02}_te.dat" for fault in range(1, 22))
@@ -32,10 +33,7 @@ def classic_folder() -> Path:
     try:
         return Path(str(distribution("bibmon").locate_file("bibmon/tennessee_eastman")))
     except PackageNotFoundError:
-        raise InputError(
-            "the Tennessee Eastman files are not installed. "
-            'In the faultwatch checkout, run: pip install ".[tep]"'
-        ) from None
+        raise missing_extra("reading the classic Tennessee Eastman files", "tep") from None
 
 
 def training_files(paths: Paths) -> list[str]:

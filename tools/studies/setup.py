@@ -11,7 +11,7 @@ from joblib import Parallel, delayed
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from monitor.errors import InputError
+from tools.extras import missing_extra
 from tools.terminal import tell
 
 Case = TypeVar("Case")
@@ -47,6 +47,4 @@ def _alone(work: Callable[[Setup, Any], Result], setup: Setup, case: Any) -> Res
 
 def require(package: str, purpose: str) -> None:
     if find_spec(package) is None:
-        raise InputError(
-            f'{purpose} needs {package}. In the faultwatch checkout, run: pip install ".[studies]"'
-        )
+        raise missing_extra(purpose, "studies")
