@@ -75,6 +75,8 @@ def update(averages: Averages, channels: F32, trust: F32, in_fault: bool, featur
         slow_mean[at] += SLOW * (value - (_ONE - carried) * slow_mean[at])
         long_mean[at] += SLOWEST * (value - (_ONE - carried) * long_mean[at])
         slow_power[at] += SLOW * (power - (_ONE - carried) * slow_power[at])
+        # It fades slowly, so bound it by the recent power, or the score would stay high as a plant settles.
+        persistence[at] = min(persistence[at], slow_power[at])
     for at in range(len(channels)):
         features[FAST_MEAN, at], features[SLOW_MEAN, at] = fast_mean[at], slow_mean[at]
         features[LONG_MEAN, at] = long_mean[at]
