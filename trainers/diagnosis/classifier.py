@@ -28,6 +28,7 @@ from trainers.normal.detector import Detector
 _VARIATIONS = 110  # of each fault
 _STEPS_PER_FAULT = 80
 _HIDDEN = 96
+_DECAY = {False: 0.1, True: 1.0}  # examples from another mode must not be learnt in detail
 PATTERNS = 20  # for each class, so that the cost of a sample does not grow with the training set
 _MEMORY = 0.996
 _SHARPNESS = 1.9
@@ -93,7 +94,7 @@ class Teacher:
         self.progress("Learning a metric")
         steps = _STEPS_PER_FAULT * min(len(named) + 6, 40)
         network = MetricNetwork(first.inputs, selected, len(named) + 1, _HIDDEN, self.seed)
-        network.train(first, steps // 2)
+        network.train(first, steps // 2, _DECAY[self.borrowed])
         self.progress("Tuning the PNN's widths by MSSA")
         tuned = MSSAPNN(budget=300, max_patterns=PATTERNS, random_state=self.seed)
         widths = tuned.fit(*network.points(first), validation=network.points(tests)).widths_
@@ -102,7 +103,7 @@ class Teacher:
         self.progress("Learning from all the examples")
         del first, tests
         lessons = lessons_from(moving, _VARIATIONS, 2)
-        network.train(lessons, steps)
+        network.train(lessons, steps, _DECAY[self.borrowed])
         return Learnt(
             self._assemble(detector, named, network, lessons, widths, reach), figures, lessons, network
         )

@@ -10,7 +10,6 @@ from trainers.diagnosis.lessons import Lessons
 
 _BATCH = 256
 _RATE = 4e-3
-_DECAY = 0.1  # of the weights, as in AdamW
 _PULL = 0.01  # of each sample towards its class's centre
 _DROPOUT = 0.1
 _MOST_DIMENSIONS = 24
@@ -35,8 +34,11 @@ class MetricNetwork:
             part[:] = rng.normal(size=part.shape) / np.sqrt(len(part))
         self._parts[3][:] = 0.5 * rng.normal(size=shapes[3])
 
-    def train(self, lessons: Lessons, steps: int) -> None:
-        """Go on from the present weights, with a rate that warms up and then falls to nothing."""
+    def train(self, lessons: Lessons, steps: int, decay: float) -> None:
+        """Go on from the present weights, with a rate that warms up and then falls to nothing.
+
+        `decay` shrinks the weights, as in AdamW.
+        """
         inputs, classes = lessons.inputs.take(self._selected, axis=1), lessons.classes
         momentum, energy = np.zeros_like(self._flat), np.zeros_like(self._flat)
         keep = (
@@ -53,7 +55,7 @@ class MetricNetwork:
             momentum += np.float32(0.1) * (self._gradient - momentum)
             energy += np.float32(0.01) * (self._gradient**2 - energy)
             pace = _RATE * min(step / 50, 1) * (1 - step / (steps + 1))
-            self._flat *= np.float32(1 - pace * _DECAY)
+            self._flat *= np.float32(1 - pace * decay)
             self._flat -= (
                 np.float32(pace * (1 - 0.99**step) ** 0.5) * momentum / (np.sqrt(energy) + np.float32(1e-7))
             )

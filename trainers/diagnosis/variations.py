@@ -23,13 +23,13 @@ _JOLT, _JOLT_LENGTH = 0.35, 6
 # Pairs are for examples from this mode, and for those borrowed from another.
 _SPREAD = (0.15, 0.3)  # of each channel's own log gain
 _LEAST_LATITUDE = (0.0, 0.6)
-_KEEP_TOUCHED, _KEEP_UNTOUCHED = 0.8, (0.35, 0.6)
+_KEEP_TOUCHED, _KEEP_UNTOUCHED = 0.8, (0.35, 0.9)
 
 # For borrowed examples alone
 _ALTERED = 0.7  # the share that are roughened, and given knock-on effects
-_KNOCK_ON = 0.9  # at most, against the fault's own size
+_KNOCK_ON = 1.5  # at most, against the fault's own size
 _WIDER = 1.5  # a knock-on effect is like a fault that reaches this many times more channels
-_STRONG = 8.0  # and only a fault this large has one
+_STRONG = 4.0  # and only a fault this large has one
 
 
 @dataclass(frozen=True)
