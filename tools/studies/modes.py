@@ -6,15 +6,18 @@ from dataclasses import replace
 from monitor.errors import InputError
 from monitor.labels import NORMAL
 from monitor.model import Model
+from tools.plants import TE_CADENCE
 from tools.studies.setup import Setup
 from tools.studies.tables import Table, frame
 from tools.studies.validation_runs import figures, runs_in, trained
 from tools.terminal import tell
 from trainers.adaptation import adapt
 from trainers.adaptation.transfer import Steps
+from trainers.evaluation import evaluate
 from trainers.runs import Run
 
 _COLUMNS = ["detection", "diagnosis", "false positives"]
+_HOURS = (24, 72)
 _STEPS = {
     "own residuals and limits": Steps(align=False, select=False, weight=False),
     "+ alignment": Steps(select=False, weight=False),
@@ -29,7 +32,7 @@ def run(setup: Setup) -> Iterator[Table]:
             "give --data DIR, with runs in mode1/, and in mode2/ and mode2/test/ or other modes."
         )
     source = trained(setup, "on mode 1", runs_in(setup.data, "mode1", needed=True))
-    rows, steps = {}, {}
+    rows, steps, luck = {}, {}, {}
     for name in names:
         mode, tests = name.removeprefix("mode"), runs_in(setup.data, name, "test", needed=True)
         normal = [one for one in runs_in(setup.data, name, needed=True) if (one.truth == NORMAL).all()]
@@ -41,6 +44,8 @@ def run(setup: Setup) -> Iterator[Table]:
             return adapt(source, mode, normal, unlabelled, seed=setup.seed, steps=chosen)
 
         rows[mode] = figures(adapted(Steps()), tests)
+        if not setup.quick and (spread := _luck(source, mode, tests, setup.seed)):
+            luck[mode] = spread
         if name == names[0] and not setup.quick:
             steps["not adapted"] = figures(source, tests)
             steps |= {step: figures(adapted(chosen), tests) for step, chosen in _STEPS.items()}
@@ -51,3 +56,19 @@ def run(setup: Setup) -> Iterator[Table]:
             yield Table("steps", title, frame("steps", steps)[_COLUMNS], style=".1f")
     title = "Adapted from mode 1 with normal data alone, in percent"
     yield Table("modes", title, frame("mode", rows)[_COLUMNS], style=".1f")
+    if luck:
+        title = "False positives, adapted on the start of one normal run and tested on the others, in percent"
+        yield Table("records", title, frame("mode", luck), style=".1f")
+
+
+def _luck(source: Model, mode: str, tests: Sequence[Run], seed: int) -> dict[str, float]:
+    """How far false positives depend on which normal running, and how much of it, the mode is learnt from."""
+    calm = [one for one in tests if (one.truth == NORMAL).all()]
+    rates = {}
+    for hours in _HOURS if len(calm) > 1 else ():
+        for number, one in enumerate(calm[:2], 1):
+            tell(f"Adapting to mode {mode} on {hours} h")
+            model = adapt(source, mode, [one.rows(slice(round(hours * 3600 / TE_CADENCE)))], seed=seed)
+            others = [other for other in calm if other is not one]
+            rates[f"{hours} h of run {number}"] = 100 * (evaluate(model, others).false_positives or 0)
+    return rates

@@ -25,6 +25,7 @@ from trainers.source import source_of
 
 _CHANGED_NOISE = 5.0  # a ratio of standard deviations
 _LOW_OVERLAP = 0.1
+_AMPLE_NORMAL = 1400  # samples
 _ALL_STEPS = Steps()
 
 
@@ -57,6 +58,11 @@ def adapt(
         job = Job(history, model.faults, baseline, options, progress, notes)
         fitted = _fit(job, model, origin, [run.with_tags(model.tags) for run in unlabelled], steps)
     notes += own_alarms(history, fitted.stages)
+    if len(baseline.z) < _AMPLE_NORMAL:
+        notes.append(
+            f"{len(baseline.z)} normal samples may not span this mode's range, so new data may give far more "
+            f"false positives. Adapt again once there are {_AMPLE_NORMAL:,}."
+        )
     _note_trust(model, origin, fitted, notes)
     report = {
         "source_mode": model.names.modes[0],

@@ -22,7 +22,7 @@ from trainers.normal.tails import RARE, dependence, doubt, upper_limit
 # its limit where a known fault gives reason to watch it closely.
 _WHITE = np.array([1.0, 0.42, 0.16, 0.08, 0.2, 0.11, 0.025])
 _WIDE = np.array([np.inf, 6.2, 7.0, np.inf, 8.5, 10.0, 7.5])
-_CLOSE = np.array([np.inf, 5.0, 4.6, np.inf, 6.5, 6.5, 6.0])
+_CLOSE = np.array([np.inf, 5.0, 4.6, np.inf, 4.2, 4.2, 6.0])
 _REFERENCE_RATE = 0.002  # at which those limits hold
 _HEADROOM = 1.2  # above the most that held-out data reached
 _RAISED = 2.2  # a power that a white channel seldom reaches
@@ -31,6 +31,7 @@ _RAISED = 2.2  # a power that a white channel seldom reaches
 _OPTIMISM = 40.0  # regressors were chosen on the whole record, so held-out residuals are still a little small
 _MISFIT = 300.0  # and errors in their weights wander slowly, which looks like persistence
 _CLOSE_MISFIT = 20.0
+_OVERFIT_ROWS = 2400  # in a record of a few hundred samples, some regressors are chosen by luck
 _LONG_RECORD = 2500  # beyond this, what wanders is the plant's nonlinearity, which more data does not cure
 
 # Allowances for a drifting tag, which will go beyond what the record shows
@@ -82,7 +83,8 @@ def fit_charts(baseline: Baseline, others: F64, rate: float) -> Limits:
         limits[PERSISTENCE, : DYNAMIC * tags] = np.inf  # only the dynamic channels are white
         return limits * stats.norm.isf(RARE * rate / _REFERENCE_RATE) / stats.norm.isf(RARE)
 
-    limits, close = limits_from(_WIDE, _MISFIT), limits_from(_CLOSE, _CLOSE_MISFIT)
+    close_misfit = min(_CLOSE_MISFIT + (_OVERFIT_ROWS / rows) ** 3, _MISFIT)
+    limits, close = limits_from(_WIDE, _MISFIT), limits_from(_CLOSE, close_misfit)
     shape = np.maximum(np.quantile(block[:, NOW], 0.99, axis=0) / stats.norm.isf(0.005), 1.0) * widening
     shape = np.hypot(shape * np.where(spans > 3, 1.3, 1.0), slack / 3)  # a slow channel's excursions last
     brief = (block[:, NOW] * optimism / shape).max(axis=1) ** 2
