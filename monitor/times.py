@@ -1,7 +1,8 @@
 """Plant time, kept as seconds since 1970 in UTC."""
 
 import math
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from monitor.errors import InputError
 
@@ -22,6 +23,19 @@ def to_seconds(time: Time) -> float:
         return float(time)
     except (TypeError, ValueError):
         raise InputError(f"{time!r} is not a time: give epoch seconds, a datetime or ISO 8601 text") from None
+
+
+def bound_seconds(text: str, is_end: bool, zone: str | None = None) -> float:
+    """A period's start or end, in epoch seconds. A date is its whole day."""
+    try:
+        if len(text) == len("2026-01-31"):
+            moment = datetime.combine(date.fromisoformat(text), datetime.min.time())
+            moment += is_end * timedelta(days=1, microseconds=-1)
+        else:
+            moment = datetime.fromisoformat(text)
+    except (ValueError, OverflowError):
+        raise InputError(f"the period's bound {text!r} is not like 2026-01-31 or 2026-01-31T14:05") from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone or "UTC"))).timestamp()
 
 
 def to_iso(seconds: float) -> str:

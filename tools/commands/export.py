@@ -12,9 +12,9 @@ from monitor.clients.operator import Operator
 from monitor.errors import InputError
 from monitor.labels import canonical_label
 from monitor.protocol import DEFAULT_ADDRESS
+from monitor.times import bound_seconds
 from tools.commands.client_flags import Address, Key, ServerKey
 from tools.export import Labeller, write_csv
-from tools.reading.periods import bound_seconds
 from tools.terminal import tell
 
 

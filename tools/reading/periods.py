@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from datetime import date, datetime, time, timedelta
-from zoneinfo import ZoneInfo
 
 import numpy as np
 from numpy.typing import NDArray
 
 from monitor.errors import InputError
 from monitor.labels import NORMAL, UNLABELLED, canonical_label
-from monitor.times import to_iso
+from monitor.times import bound_seconds, to_iso
 from tools.reading.options import Period, ReadOptions
 from trainers.runs import Run
 
@@ -77,16 +75,3 @@ def _inside(run: Run, period: Period, zone: str | None) -> NDArray[np.bool_]:
             places, limit = run.times, bound_seconds(text, is_end, zone)
         inside &= places <= limit if is_end else places >= limit
     return inside
-
-
-def bound_seconds(text: str, is_end: bool, zone: str | None = None) -> float:
-    """A period's start or end, in epoch seconds. A date is its whole day."""
-    try:
-        if len(text) == len("2026-01-31"):
-            moment = datetime.combine(date.fromisoformat(text), time())
-            moment += is_end * timedelta(days=1, microseconds=-1)
-        else:
-            moment = datetime.fromisoformat(text)
-    except (ValueError, OverflowError):
-        raise InputError(f"the period's bound {text!r} is not like 2026-01-31 or 2026-01-31T14:05") from None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=ZoneInfo(zone or "UTC"))).timestamp()
