@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 import signal
 import subprocess
 import sys
@@ -125,7 +124,8 @@ def test_subscribe_prints_for_a_person_and_resumes_from_its_position(daemon, tmp
 def test_the_demo_names_its_fault_and_keeps_its_model(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     printed = faultwatch("demo", "--speed", "max")
-    assert re.search(r"RAISED.*Fault 14, sticking reactor cooling water valve.*XMV_10", printed)
+    raised = next(line for line in printed.splitlines() if "RAISED" in line)
+    assert "Fault 14, sticking reactor cooling water valve; suspects: XMV_10, reactor cooling" in raised
     (model,) = (tmp_path / "faultwatch").iterdir()
     trained = model.stat().st_mtime_ns
     assert (cached_model(), model.stat().st_mtime_ns) == (model, trained)
