@@ -19,6 +19,10 @@ DEFAULT_PRIORITIES: dict[str, Priority] = {
 _NAMED_TAGS = 5
 
 
+def _category(fault: str) -> str:
+    return "sensor" if fault.startswith(SENSOR_PREFIX) else "process"
+
+
 @dataclass(frozen=True)
 class Findings:
     plant: Plant
@@ -27,9 +31,8 @@ class Findings:
 
     def process(self, verdict: Verdict) -> Finding:
         fault = verdict.alarm_fault or ""
-        category = "sensor" if fault.startswith(SENSOR_PREFIX) else "process"
         return Finding(
-            category=category,
+            category=_category(fault),
             message=self.plant.describe_fault(fault),
             priority=self.priority("process", fault),
             fault=fault,
@@ -78,7 +81,7 @@ class Findings:
         return Finding(category="system", message=message, priority=self.priority("drift"))
 
     def priority(self, condition: str, fault: str | None = None) -> Priority:
-        key = "sensor" if fault and fault.startswith(SENSOR_PREFIX) else condition
+        key = _category(fault) if fault else condition
         return self.priorities.get(fault or key) or self.priorities.get(key, DEFAULT_PRIORITIES[key])
 
     def _suspect(self, tag: str, observed: float | None = None, expected: float | None = None) -> Suspect:

@@ -39,9 +39,7 @@ class Site:
             self._revive(name)
         with suppress(Refused), self.transaction() as out:  # the daemon must start even on a full disk
             for name, unit in self.units.items():
-                seq = out.last_seq
-                unit.state.watch.reprioritise(out, unit.profile.findings)
-                if out.last_seq != seq:
+                if unit.reprioritise(out):
                     self.touched.add(name)
                     unit.save()
 
@@ -125,7 +123,7 @@ class Site:
             for name, unit in self.units.items():
                 self.touched.add(name)
                 unit.adopt(profiles.find(name) or unit.profile)
-                unit.state.watch.reprioritise(out, unit.profile.findings)
+                unit.reprioritise(out)
                 unit.save()
         self.config, self.profiles = config, profiles
 

@@ -98,6 +98,12 @@ class Unit:
         if profile.model.id != self.board.model_id:
             self._start_new_model()
 
+    def reprioritise(self, out: Outbox) -> bool:
+        """Give active alarms the profile's priorities. Return whether any changed, and so need a `save`."""
+        seq = out.last_seq
+        self.state.watch.reprioritise(out, self.profile.findings)
+        return out.last_seq != seq
+
     def accept(self, arrival: Arrival) -> None:
         """Queue a sample that is later than the last. `score_waiting` must follow in the same transaction."""
         self.waiting.append(arrival)

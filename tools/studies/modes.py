@@ -64,8 +64,10 @@ def run(setup: Setup) -> Iterator[Table]:
 def _luck(source: Model, mode: str, tests: Sequence[Run], seed: int) -> dict[str, float]:
     """How far false positives depend on which normal running, and how much of it, the mode is learnt from."""
     calm = [one for one in tests if (one.truth == NORMAL).all()]
+    if len(calm) < 2:
+        return {}
     rates = {}
-    for hours in _HOURS if len(calm) > 1 else ():
+    for hours in _HOURS:
         for number, one in enumerate(calm[:2], 1):
             tell(f"Adapting to mode {mode} on {hours} h")
             model = adapt(source, mode, [one.rows(slice(round(hours * 3600 / TE_CADENCE)))], seed=seed)
